@@ -1,0 +1,1 @@
+//! Turns today's forms into those of a chosen LLVM.

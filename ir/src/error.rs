@@ -1,0 +1,127 @@
+//! The error that every step returns: where, what, and what to do.
+
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A place in the input. Lines and columns are worked out only when an error is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    Text { byte: u32 },
+    Bitcode { bit: u64 },
+    Spirv { word: u32 },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input is wrong.
+    Malformed,
+    /// The input is right, but we or the output's language cannot express it.
+    Unsupported,
+    /// The output would need something that the options rule out.
+    Forbidden,
+    /// The input is past one of the stated limits.
+    Limit,
+}
+
+/// One word in size, so that a `Result` on a hot path stays small.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    help: Option<String>,
+    location: Option<Location>,
+    within: Option<String>,
+}
+
+impl Error {
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self(Box::new(Details { kind, message, help: None, location: None, within: None }))
+    }
+
+    pub fn malformed(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Malformed, message)
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    pub fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Forbidden, message)
+    }
+
+    pub fn limit(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Limit, message)
+    }
+
+    /// Says what the user can do about it.
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    /// Says where, unless a caller nearer to the fault already has.
+    pub fn at(mut self, location: impl Into<Option<Location>>) -> Self {
+        self.0.location = self.0.location.or(location.into());
+        self
+    }
+
+    /// Names the function or variable that holds the fault, such as `@main`, unless one is named.
+    pub fn within(mut self, name: impl Into<String>) -> Self {
+        self.0.within.get_or_insert_with(|| name.into());
+        self
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+
+    pub fn location(&self) -> Option<Location> {
+        self.0.location
+    }
+
+    /// The function or variable that holds the fault.
+    pub fn holder(&self) -> Option<&str> {
+        self.0.within.as_deref()
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text { byte } => write!(f, "byte {byte}"),
+            Self::Bitcode { bit } => write!(f, "byte {}, bit {}", bit / 8, bit % 8),
+            Self::Spirv { word } => write!(f, "word {word}"),
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())?;
+        if let Some(location) = self.location() {
+            write!(f, ", at {location}")?;
+        }
+        if let Some(name) = self.holder() {
+            write!(f, ", in {name}")?;
+        }
+        self.help().map_or(Ok(()), |help| write!(f, "; {help}"))
+    }
+}
+
+impl std::error::Error for Error {}

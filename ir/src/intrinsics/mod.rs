@@ -1,0 +1,1 @@
+//! LLVM's intrinsics: their names, types and attributes.

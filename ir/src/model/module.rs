@@ -1,0 +1,380 @@
+//! A whole module: its globals, their bodies, and the tables that they share.
+
+use std::borrow::Cow;
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use hashbrown::HashMap;
+
+use super::types::{COMMON_TYPES, NamedStruct, TypeEntry};
+use super::{
+    Attachment, AttachmentsId, AttrList, AttrListId, AttrSetId, Attribute, Body, CallSite,
+    CallSiteId, Comdat, ConstId, Constant, DataLayout, FunctionType, Global, GlobalId, InstId,
+    NamedMetadata, Node, TypeId, Value, ValueKind,
+};
+use crate::entity::{IdSet, SideTable};
+use crate::interner::Interner;
+use crate::{Error, Location, Result, entity, parallel};
+
+entity! {
+    /// An interned string of bytes. LLVM's names need not be UTF-8.
+    pub struct Symbol;
+    pub(super) struct ScopeId;
+}
+
+impl Symbol {
+    pub const EMPTY: Self = Self::new(0);
+}
+
+/// Where in the input something came from: a byte of text or bitcode, or a word of SPIR-V.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Origin(pub u32);
+
+impl Origin {
+    pub const UNKNOWN: Self = Self(u32::MAX);
+}
+
+/// What a module was read from, which gives its [`Origin`]s their unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SourceForm {
+    Text,
+    Bitcode,
+    Spirv,
+}
+
+pub struct Module {
+    pub source_form: SourceForm,
+    pub source_filename: Option<Symbol>,
+    pub triple: String,
+    /// `module asm`, each line with its newline.
+    pub assembly: Vec<u8>,
+    pub comdats: Vec<Comdat>,
+    pub named_metadata: Vec<NamedMetadata>,
+
+    pub(super) data_layout: DataLayout,
+    symbols: Interner<Symbol, Box<[u8]>>,
+    pub(super) types: Interner<TypeId, TypeEntry>,
+    pub(super) structs: boxcar::Vec<NamedStruct>,
+    pub(super) constants: Interner<ConstId, Constant>,
+    pub(super) attr_sets: Interner<AttrSetId, Box<[Attribute]>>,
+    pub(super) attr_lists: Interner<AttrListId, AttrList>,
+    pub(super) call_sites: Interner<CallSiteId, CallSite>,
+    pub(super) sync_scopes: Interner<ScopeId, Symbol>,
+    pub(super) nodes: boxcar::Vec<OnceLock<Node>>,
+    pub(super) empty_node: Node,
+    pub(super) attachments: Interner<AttachmentsId, Box<[Attachment]>>,
+
+    globals: boxcar::Vec<Global>,
+    by_name: Mutex<HashMap<Symbol, GlobalId>>,
+    /// Those that [`Module::add_global`] made. Threads make the others, in any order.
+    in_order: IdSet<GlobalId>,
+    removed: IdSet<GlobalId>,
+    /// Stays true of a function while a job has its body.
+    has_body: IdSet<GlobalId>,
+    bodies: SideTable<GlobalId, Option<Box<Body>>>,
+}
+
+impl Default for Module {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Module {
+    pub fn new() -> Self {
+        let module = Self {
+            source_form: SourceForm::Text,
+            source_filename: None,
+            triple: String::new(),
+            assembly: Vec::new(),
+            comdats: Vec::new(),
+            named_metadata: Vec::new(),
+            data_layout: DataLayout::default(),
+            symbols: Interner::default(),
+            types: Interner::default(),
+            structs: boxcar::Vec::new(),
+            constants: Interner::default(),
+            attr_sets: Interner::default(),
+            attr_lists: Interner::default(),
+            call_sites: Interner::default(),
+            sync_scopes: Interner::default(),
+            nodes: boxcar::Vec::new(),
+            empty_node: Node::tuple([]),
+            attachments: Interner::default(),
+            globals: boxcar::Vec::new(),
+            by_name: Mutex::default(),
+            in_order: IdSet::new(),
+            removed: IdSet::new(),
+            has_body: IdSet::new(),
+            bodies: SideTable::new(),
+        };
+        // Whatever has a fixed id is interned first.
+        module.sync_scope("");
+        module.intern_attr_set([]);
+        module.intern_attr_list(AttrList::default());
+        module.intern_attachments(&[]);
+        for ty in COMMON_TYPES {
+            module.intern_type(ty.clone());
+        }
+        module
+    }
+
+    #[inline]
+    pub fn symbol(&self, text: impl AsRef<[u8]>) -> Symbol {
+        self.symbols.intern_with(text.as_ref(), |text, known| **text == **known, Box::from)
+    }
+
+    #[inline]
+    pub fn bytes(&self, symbol: Symbol) -> &[u8] {
+        &self.symbols[symbol]
+    }
+
+    /// A symbol as text for a message.
+    pub fn text(&self, symbol: Symbol) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.bytes(symbol))
+    }
+
+    /// The type of a value that `body` may use.
+    #[inline]
+    pub fn type_of(&self, body: &Body, value: Value) -> TypeId {
+        match value.kind() {
+            ValueKind::Inst(inst) => body[inst].ty,
+            ValueKind::Param(position) => body.params()[position as usize],
+            ValueKind::Block(_) => TypeId::LABEL,
+            _ => self.constant_type(value),
+        }
+    }
+
+    /// The type of a constant or of a global's address; `void` for any other value.
+    #[inline]
+    pub fn constant_type(&self, value: Value) -> TypeId {
+        match value.kind() {
+            ValueKind::Const(id) => self.constant(id).ty,
+            ValueKind::Global(id) => self.pointer_type(self.global(id).address_space),
+            _ => TypeId::VOID,
+        }
+    }
+
+    pub fn location(&self, origin: Origin) -> Option<Location> {
+        (origin != Origin::UNKNOWN).then_some(match self.source_form {
+            SourceForm::Text => Location::Text { byte: origin.0 },
+            SourceForm::Bitcode => Location::Bitcode { bit: u64::from(origin.0) * 8 },
+            SourceForm::Spirv => Location::Spirv { word: origin.0 },
+        })
+    }
+
+    /// Places an error at a global, unless it has a nearer place.
+    #[cold]
+    pub fn blame_global(&self, error: Error, id: GlobalId) -> Error {
+        let global = self.global(id);
+        let error = error.at(self.location(global.origin));
+        if global.name == Symbol::EMPTY {
+            error
+        } else {
+            error.within(format!("@{}", self.text(global.name)))
+        }
+    }
+
+    /// Places an error at an instruction, unless it has a nearer place.
+    #[cold]
+    pub fn blame_inst(&self, error: Error, body: &Body, inst: InstId) -> Error {
+        error.at(self.location(body.origin(inst)))
+    }
+}
+
+/// Globals.
+impl Module {
+    fn names(&self) -> MutexGuard<'_, HashMap<Symbol, GlobalId>> {
+        self.by_name.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Appends a global. If its name is taken, it gets a numbered variant of it.
+    pub fn add_global(&mut self, global: Global) -> GlobalId {
+        let name = global.name;
+        let id = GlobalId::new(self.globals.push(Global { name: Symbol::EMPTY, ..global }));
+        self.in_order.insert(id);
+        self.rename_global(id, name);
+        id
+    }
+
+    /// The global of this name, which `make` supplies if there is none. Jobs on any thread may
+    /// call this, provided that they all would make the same global for one name.
+    pub fn global_or_insert_with(&self, name: Symbol, make: impl FnOnce() -> Global) -> GlobalId {
+        if let Some(id) = self.global_named(name) {
+            return id;
+        }
+        let global = Global { name, ..make() };
+        *self.names().entry(name).or_insert_with(|| GlobalId::new(self.globals.push(global)))
+    }
+
+    pub fn global_named(&self, name: Symbol) -> Option<GlobalId> {
+        self.names().get(&name).copied()
+    }
+
+    pub fn find_global(&self, name: impl AsRef<[u8]>) -> Option<GlobalId> {
+        self.global_named(self.symbol(name))
+    }
+
+    /// Renames a global. If the name is taken, it gets a numbered variant of it.
+    pub fn rename_global(&mut self, id: GlobalId, wanted: Symbol) {
+        let mut names = self.names();
+        names.remove(&self.global(id).name);
+        let mut name = wanted;
+        let mut number = id.index();
+        while names.contains_key(&name) {
+            name = self.symbol([self.bytes(wanted), format!(".{number}").as_bytes()].concat());
+            number += 1;
+        }
+        if name != Symbol::EMPTY {
+            names.insert(name, id);
+        }
+        drop(names);
+        self.global_mut(id).name = name;
+    }
+
+    /// Takes a global out of the module, with its body. Nothing may still use it.
+    pub fn remove_global(&mut self, id: GlobalId) {
+        self.rename_global(id, Symbol::EMPTY);
+        self.removed.insert(id);
+        self.take_body(id);
+    }
+
+    pub fn is_removed(&self, id: GlobalId) -> bool {
+        self.removed.contains(id)
+    }
+
+    #[inline]
+    pub fn global(&self, id: GlobalId) -> &Global {
+        &self.globals[id.index()]
+    }
+
+    pub fn global_mut(&mut self, id: GlobalId) -> &mut Global {
+        self.globals.get_mut(id.index()).expect("a global's id comes from its own module")
+    }
+
+    /// Gives a global new content, and keeps its name and its place.
+    pub fn replace_global(&mut self, id: GlobalId, global: Global) {
+        let slot = self.global_mut(id);
+        *slot = Global { name: slot.name, ..global };
+    }
+
+    #[inline]
+    pub fn global_name(&self, id: GlobalId) -> &[u8] {
+        self.bytes(self.global(id).name)
+    }
+
+    /// Ids run from zero up to this, and include those of removed globals.
+    pub fn global_count(&self) -> usize {
+        self.globals.count()
+    }
+
+    /// The globals in the order that they were added; those inserted on demand follow, by name.
+    pub fn globals(&self) -> Vec<GlobalId> {
+        let present =
+            (0..self.global_count()).map(GlobalId::new).filter(|&id| !self.is_removed(id));
+        let (mut ordered, mut on_demand): (Vec<_>, Vec<_>) =
+            present.partition(|&id| self.in_order.contains(id));
+        on_demand.sort_by_key(|&id| self.global_name(id));
+        ordered.append(&mut on_demand);
+        ordered
+    }
+
+    /// The type of a function; `None` for any other global.
+    pub fn signature_of(&self, id: GlobalId) -> Option<&FunctionType> {
+        let global = self.global(id);
+        global.as_function().and_then(|_| self.signature(global.value_type))
+    }
+
+    /// Whether this is a function with no body or a variable with no initialiser.
+    pub fn is_declaration(&self, id: GlobalId) -> bool {
+        match self.global(id) {
+            global if global.as_function().is_some() => !self.has_body.contains(id),
+            global => global.operands().next().is_none(),
+        }
+    }
+}
+
+/// Function bodies.
+impl Module {
+    /// `None` for a declaration, and for every function during [`Module::edit_bodies`].
+    #[inline]
+    pub fn body(&self, id: GlobalId) -> Option<&Body> {
+        self.bodies[id].as_deref()
+    }
+
+    pub fn set_body(&mut self, id: GlobalId, body: Body) {
+        self.has_body.insert(id);
+        self.bodies[id] = Some(Box::new(body));
+    }
+
+    /// Makes a function a declaration.
+    pub fn take_body(&mut self, id: GlobalId) -> Option<Body> {
+        self.has_body.remove(id);
+        self.bodies[id].take().map(|body| *body)
+    }
+
+    /// The defined functions, in the order of [`Module::globals`].
+    pub fn bodies(&self) -> Vec<(GlobalId, &Body)> {
+        self.globals().into_iter().filter_map(|id| Some((id, self.body(id)?))).collect()
+    }
+
+    /// Runs `job` on each defined function, on many threads if that pays. An error is placed in
+    /// its function.
+    pub fn map_bodies<S, R: Send>(
+        &self,
+        scratch: impl Fn() -> S + Sync + Send,
+        job: impl Fn(&mut S, GlobalId, &Body) -> Result<R> + Sync + Send,
+    ) -> Result<Vec<R>> {
+        let bodies = self.bodies();
+        let work = bodies.iter().map(|(_, body)| body.inst_count()).sum();
+        parallel::try_map(work, bodies, scratch, |scratch, (id, body)| {
+            job(scratch, id, body).map_err(|error| self.blame_global(error, id))
+        })
+    }
+
+    /// As [`Module::map_bodies`], for a job that edits, and only on the bodies that it `wants`.
+    pub fn edit_bodies<R: Send>(
+        &mut self,
+        wants: impl Fn(&Body) -> bool,
+        job: impl Fn(&Module, GlobalId, &mut Body) -> Result<R> + Sync + Send,
+    ) -> Result<Vec<R>> {
+        let ids = self.globals();
+        let mut bodies = std::mem::take(&mut self.bodies);
+        let mut wanted: Vec<(GlobalId, Box<Body>)> = (ids.into_iter())
+            .filter_map(|id| Some((id, bodies[id].take_if(|body| wants(body))?)))
+            .collect();
+        let work = wanted.iter().map(|(_, body)| body.inst_count()).sum();
+        let results = parallel::try_map(
+            work,
+            wanted.iter_mut().collect(),
+            || (),
+            |(), (id, body)| job(self, *id, body).map_err(|error| self.blame_global(error, *id)),
+        );
+        for (id, body) in wanted {
+            bodies[id] = Some(body);
+        }
+        self.bodies = bodies;
+        results
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{GlobalKind, Variable};
+
+    #[test]
+    fn globals_made_on_demand_follow_the_others_by_name() {
+        let mut module = Module::new();
+        let variable =
+            |name| Global::new(name, TypeId::I8, GlobalKind::Variable(Variable::new(None, false)));
+        for name in ["z", "a", "z"] {
+            module.global_or_insert_with(module.symbol(name), || variable(Symbol::EMPTY));
+        }
+        for name in ["m", "a"] {
+            module.add_global(variable(module.symbol(name)));
+        }
+        let names: Vec<_> =
+            module.globals().iter().map(|&id| module.text(module.global(id).name())).collect();
+        assert_eq!(names, ["m", "a.3", "a", "z"]);
+    }
+}

@@ -1,0 +1,1 @@
+//! Turns old intrinsics and forms into today's.

@@ -1,0 +1,1 @@
+//! Translation between LLVM IR and SPIR-V.
