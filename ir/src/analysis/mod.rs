@@ -1,1 +1,9 @@
-//! Facts about a function that passes share.
+//! What can be learnt about a function without changing it.
+
+mod dominators;
+mod graph;
+mod loops;
+
+pub use dominators::Dominators;
+pub use graph::{Cfg, Graph};
+pub use loops::{LoopId, Loops};

@@ -1,1 +1,5 @@
 //! Turns old intrinsics and forms into today's.
+
+pub(crate) mod handles;
+
+pub use handles::opaque_handle_type;
