@@ -8,3 +8,9 @@ pub const INTEGER_BITS: u32 = 1 << 23;
 
 /// The size of an input in bytes. It keeps every offset in a `u32`, and every id in a `Value`.
 pub const INPUT_BYTES: usize = 1 << 30;
+
+/// The digits of one decimal number in text. Converting them takes quadratic time.
+pub const LITERAL_DIGITS: usize = 20_000;
+
+/// How many bytes of other aliases' text one type alias, such as `%a = type [2 x %b]`, may stand for.
+pub const ALIAS_EXPANSION: usize = 1024;

@@ -23,6 +23,7 @@ pub enum Attribute {
     Flag(AttrKind),
     /// The number is the one that bitcode holds: bytes for alignments, packed fields for
     /// `allocsize`, `captures` and the like, and [`MemoryEffects`] for `memory`.
+    /// `dead_on_return` is a flag, but takes this form when it has a size, as LLVM 23 allows.
     Int(AttrKind, u64),
     Type(AttrKind, TypeId),
     /// `range(low, high)`, as two integer constants.
@@ -102,6 +103,7 @@ attribute_kinds! {
     DeadOnReturn = "dead_on_return", Flag, 103, 21;
     DeadOnUnwind = "dead_on_unwind", Flag, 91, 18;
     DisableSanitizerInstrumentation = "disable_sanitizer_instrumentation", Flag, 78, 15;
+    Flatten = "flatten", Flag, 108, 23;
     FnRetThunkExtern = "fn_ret_thunk_extern", Flag, 84, 15;
     Hot = "hot", Flag, 72, 15;
     HybridPatchable = "hybrid_patchable", Flag, 95, 19;
@@ -127,7 +129,9 @@ attribute_kinds! {
     NoFree = "nofree", Flag, 62, 15;
     NoImplicitFloat = "noimplicitfloat", Flag, 13, 15;
     NoInline = "noinline", Flag, 14, 15;
+    NoIpa = "noipa", Flag, 109, 23;
     NoMerge = "nomerge", Flag, 66, 15;
+    NoOutline = "nooutline", Flag, 107, 23;
     NoProfile = "noprofile", Flag, 73, 15;
     NoRecurse = "norecurse", Flag, 48, 15;
     NoRedZone = "noredzone", Flag, 16, 15;
@@ -186,6 +190,7 @@ attribute_kinds! {
     AllocKind = "allockind", Int, 82, 15;
     AllocSize = "allocsize", Int, 51, 15;
     Captures = "captures", Int, 102, 21;
+    DenormalFpEnv = "denormal_fpenv", Int, 106, 23;
     Dereferenceable = "dereferenceable", Int, 41, 15;
     DereferenceableOrNull = "dereferenceable_or_null", Int, 42, 15;
     Memory = "memory", Int, 86, 16;

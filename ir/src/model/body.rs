@@ -224,6 +224,26 @@ impl Body {
         id
     }
 
+    /// Makes an instruction at the end of a block: [`Body::create`] and [`Body::place`] at once.
+    #[inline]
+    pub fn append(
+        &mut self,
+        block: BlockId,
+        (op, ty, flags): (Op, TypeId, Flags),
+        operands: &[Value],
+        origin: Origin,
+    ) -> InstId {
+        let (inst, previous) =
+            (self.create(op, ty, flags, operands, origin), self.last_inst(block));
+        self.links[inst.index()] = InstLink { previous, next: None, block: Some(block), origin };
+        self.blocks[block.index()].last = Some(inst);
+        match previous {
+            Some(previous) => self.links[previous.index()].next = Some(inst),
+            None => self.blocks[block.index()].first = Some(inst),
+        }
+        inst
+    }
+
     /// Puts an instruction that is in no block at a position that is in one.
     #[inline]
     pub fn place(&mut self, inst: InstId, position: Position) {

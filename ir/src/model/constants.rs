@@ -94,7 +94,7 @@ impl Module {
             Type::Vector { element, .. } => {
                 return self.splat(ty, self.const_words(element, words));
             }
-            Type::Int(bits) => bits,
+            Type::Int(bits) | Type::Byte(bits) => bits,
             Type::Float(kind) => kind.bits(),
             _ => 64,
         };
@@ -153,7 +153,7 @@ impl Module {
 
     pub fn zero(&self, ty: TypeId) -> Value {
         match self.ty(ty) {
-            Type::Int(_) | Type::Float(_) => self.const_bits(ty, 0),
+            Type::Int(_) | Type::Byte(_) | Type::Float(_) => self.const_bits(ty, 0),
             _ => self.intern_constant(ty, ConstantKind::Zero),
         }
     }

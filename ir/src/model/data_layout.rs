@@ -187,7 +187,7 @@ impl Module {
     /// The width of an integer, a float, a pointer or a vector (at its least, if scalable).
     pub fn bit_size(&self, ty: TypeId) -> Option<u64> {
         let scalar = match *self.ty(self.scalar_type(ty)) {
-            Type::Int(bits) => bits,
+            Type::Int(bits) | Type::Byte(bits) => bits,
             Type::Float(kind) => kind.bits(),
             Type::Pointer(space) | Type::TypedPointer { space, .. } => {
                 self.data_layout.pointer_bits(space)
@@ -221,7 +221,7 @@ impl Module {
         };
         let scalar = |align: Align| padded(self.bit_size(ty)?.div_ceil(8), align);
         match *self.ty(ty) {
-            Type::Int(bits) => scalar(rules.int_align(bits)),
+            Type::Int(bits) | Type::Byte(bits) => scalar(rules.int_align(bits)),
             Type::Float(kind) => scalar(rules.listed_or_natural(b'f', kind.bits().into())),
             Type::Pointer(space) | Type::TypedPointer { space, .. } => {
                 scalar(rules.pointer_rule(space)?.align)

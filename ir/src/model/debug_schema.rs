@@ -27,6 +27,7 @@ pub enum FieldType {
     Encoding,
     Language,
     LanguageName,
+    Dialect,
     Convention,
     Flags,
     SubprogramFlags,
@@ -80,12 +81,13 @@ node_kinds! {
     ]
     Enumerator = "DIEnumerator" [Name: String, Value: Integer, IsUnsigned: Bool]
     BasicType = "DIBasicType" [
-        Tag: Tag, Name: String, Size: Size, Align: Unsigned, DataSize: Unsigned, Encoding: Encoding,
-        NumExtraInhabitants: Unsigned, Flags: Flags
+        Tag: Tag, Name: String, Scope: Ref, File: Ref, Line: Unsigned, Size: Size, Align: Unsigned,
+        DataSize: Unsigned, Encoding: Encoding, NumExtraInhabitants: Unsigned, Flags: Flags
     ]
     FixedPointType = "DIFixedPointType" [
-        Tag: Tag, Name: String, Size: Size, Align: Unsigned, Encoding: Encoding, Flags: Flags,
-        Kind: FixedPointKind, Factor: Signed, Numerator: Integer, Denominator: Integer
+        Tag: Tag, Name: String, Scope: Ref, File: Ref, Line: Unsigned, Size: Size, Align: Unsigned,
+        Encoding: Encoding, Flags: Flags, Kind: FixedPointKind, Factor: Signed,
+        Numerator: Integer, Denominator: Integer
     ]
     StringType = "DIStringType" [
         Tag: Tag, Name: String, StringLength: Ref, StringLengthExpression: Ref,
@@ -116,7 +118,7 @@ node_kinds! {
         SplitDebugFilename: String, EmissionKind: EmissionKind, Enums: Ref, RetainedTypes: Ref,
         Globals: Ref, Imports: Ref, Macros: Ref, DwoId: Unsigned, SplitDebugInlining: Bool,
         DebugInfoForProfiling: Bool, NameTableKind: NameTableKind, RangesBaseAddress: Bool,
-        Sysroot: String, Sdk: String
+        Sysroot: String, Sdk: String, Dialect: Dialect
     ]
     Subprogram = "DISubprogram" [
         Name: String, LinkageName: String, Scope: Ref, File: Ref, Line: Unsigned, Type: Ref,
@@ -211,6 +213,7 @@ named_enum! {
         Declaration = "declaration",
         Defaulted = "defaulted",
         Denominator = "denominator",
+        Dialect = "dialect",
         Directory = "directory",
         Discriminator = "discriminator",
         DwarfAddressSpace = "dwarfAddressSpace",

@@ -45,6 +45,8 @@ pub struct Function {
     pub convention: CallingConv,
     pub attributes: AttrListId,
     pub gc: Option<Symbol>,
+    /// `prefalign`, a hint.
+    pub preferred_align: Option<Align>,
     pub prefix: Option<Value>,
     pub prologue: Option<Value>,
     pub personality: Option<Value>,
@@ -58,7 +60,15 @@ impl Default for Function {
 
 impl Function {
     pub fn new(convention: CallingConv, attributes: AttrListId) -> Self {
-        Self { convention, attributes, gc: None, prefix: None, prologue: None, personality: None }
+        Self {
+            convention,
+            attributes,
+            gc: None,
+            preferred_align: None,
+            prefix: None,
+            prologue: None,
+            personality: None,
+        }
     }
 }
 

@@ -311,6 +311,8 @@ bitflags::bitflags! {
         const TAIL = 1 << 22;
         const MUSTTAIL = 1 << 23;
         const NOTAIL = 1 << 24;
+        /// An `atomicrmw` on a vector is atomic for each lane alone.
+        const ELEMENTWISE = 1 << 25;
     }
 }
 

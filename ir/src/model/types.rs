@@ -43,6 +43,8 @@ pub enum Type {
     Token,
     X86Amx,
     Int(u32),
+    /// LLVM 23's `bN`: this many bits of raw memory. Its constants are those of an integer.
+    Byte(u32),
     Float(FloatKind),
     /// An opaque pointer into this address space.
     Pointer(u32),
