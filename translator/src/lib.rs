@@ -1,1 +1,3 @@
 //! Translation between LLVM IR and SPIR-V.
+
+pub mod spirv;

@@ -1,0 +1,192 @@
+//! The binary form: decoding, encoding, and conversions with `rspirv::dr::Module`.
+//!
+//! Ensures: encoding what was decoded gives the same words.
+
+use rspirv::binary::Assemble;
+use spv_ir::{Error, Location, Result};
+
+use super::module::{Children, Record};
+use super::spec::{MAGIC_NUMBER, Op};
+use super::{EntryId, Header, MAX_ID_BOUND, Module, Version};
+
+pub const HEADER_WORDS: usize = 5;
+
+/// Whether these bytes start as SPIR-V does, in either byte order.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
+}
+
+/// Words as a file holds them, low byte first.
+pub fn to_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().map(|word| word.to_le_bytes()).collect::<Vec<_>>().into_flattened()
+}
+
+/// A literal string as words, with its closing zero.
+pub fn string_words(text: &[u8]) -> impl Iterator<Item = u32> {
+    let (whole, rest) = text.as_chunks::<4>();
+    let last = rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
+    whole.iter().map(|&bytes| u32::from_le_bytes(bytes)).chain([last])
+}
+
+/// The literal string that these words start with, and the words after it.
+pub fn split_string(words: &[u32]) -> Option<(Vec<u8>, &[u32])> {
+    let len = string_len(words)?;
+    let mut text = to_bytes(&words[..len]);
+    text.truncate(text.iter().position(|&byte| byte == 0)?);
+    Some((text, &words[len..]))
+}
+
+/// How many words the literal string at the start takes.
+pub(super) fn string_len(words: &[u32]) -> Option<usize> {
+    words.iter().position(|word| word.to_le_bytes().contains(&0)).map(|last| last + 1)
+}
+
+impl Header {
+    pub fn words(self) -> [u32; HEADER_WORDS] {
+        [MAGIC_NUMBER, self.version.word(), self.generator, self.bound, self.schema]
+    }
+
+    fn decode(words: &[u32]) -> Result<Self> {
+        let Some(&[MAGIC_NUMBER, version, generator, bound, schema]) = words.first_chunk() else {
+            return Err(malformed_at(0, "this is not a SPIR-V module: it lacks the header"));
+        };
+        let version = Version::from_word(version).ok_or_else(|| {
+            let message =
+                format!("the version is {version:#010x}, and we read 1.0 to {}", Version::NEWEST);
+            Error::unsupported(message).at(Location::Spirv { word: 1 })
+        })?;
+        if bound > MAX_ID_BOUND {
+            let message = format!("the id bound is {bound}, and the limit is {MAX_ID_BOUND}");
+            return Err(Error::limit(message).at(Location::Spirv { word: 3 }));
+        }
+        Ok(Self { version, generator, bound, schema })
+    }
+}
+
+fn malformed_at(word: usize, message: impl Into<String>) -> Error {
+    Error::malformed(message).at(Location::Spirv { word: word as u32 })
+}
+
+/// A module, a function or a block that decoding is still adding to.
+struct Open {
+    owner: Option<EntryId>,
+    children: Children,
+}
+
+impl Module {
+    /// Reads a module in either byte order.
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        let (words, rest) = bytes.as_chunks::<4>();
+        if !rest.is_empty() && is_binary(bytes) {
+            return Err(malformed_at(words.len(), "the file ends in the middle of a word"));
+        }
+        Self::from_words(if bytes.starts_with(&MAGIC_NUMBER.to_be_bytes()) {
+            words.iter().map(|&word| u32::from_be_bytes(word)).collect()
+        } else {
+            words.iter().map(|&word| u32::from_le_bytes(word)).collect()
+        })
+    }
+
+    pub fn from_words(words: Vec<u32>) -> Result<Self> {
+        const FUNCTION: u16 = Op::Function as u16;
+        const LABEL: u16 = Op::Label as u16;
+        const FUNCTION_END: u16 = Op::FunctionEnd as u16;
+        const IN_MODULE: usize = 1;
+        const IN_FUNCTION: usize = 2;
+
+        let mut module = Self::with_words(Header::decode(&words)?, words);
+        module.records.reserve(module.words.len() / 3);
+        let mut open = vec![Open { owner: None, children: Children::default() }];
+        let mut offset = HEADER_WORDS;
+        while let Some(&first) = module.words.get(offset) {
+            let (count, opcode) = ((first >> 16) as usize, first as u16);
+            if count == 0 {
+                return Err(malformed_at(offset, "an instruction has a word count of zero"));
+            }
+            if offset + count > module.words.len() {
+                return Err(malformed_at(offset, "the file ends in the middle of an instruction"));
+            }
+            match (opcode, open.len()) {
+                (FUNCTION, IN_FUNCTION..) => {
+                    return Err(malformed_at(offset, "a function starts inside another"));
+                }
+                (LABEL | FUNCTION_END, IN_MODULE) => {
+                    return Err(malformed_at(offset, "this instruction belongs inside a function"));
+                }
+                (LABEL | FUNCTION_END, _) => module.close(&mut open, IN_FUNCTION),
+                _ => {}
+            }
+            let id = module.append(&mut open, offset);
+            module.define(id)?;
+            match opcode {
+                FUNCTION | LABEL => {
+                    open.push(Open { owner: Some(id), children: Children::default() })
+                }
+                FUNCTION_END => module.close(&mut open, IN_MODULE),
+                _ => {}
+            }
+            offset += count;
+        }
+        if open.len() > IN_MODULE {
+            return Err(malformed_at(offset, "the file ends in the middle of a function"));
+        }
+        module.close(&mut open, 0);
+        Ok(module)
+    }
+
+    #[inline]
+    fn append(&mut self, open: &mut [Open], offset: usize) -> EntryId {
+        let id = EntryId::new(self.records.len());
+        let Open { owner, children } = &mut open[open.len() - 1];
+        let previous = children.last.replace(id);
+        match previous {
+            Some(previous) => self.records[previous.index()].next = Some(id),
+            None => children.first = Some(id),
+        }
+        self.records.push(Record { offset: offset as u32, previous, next: None, parent: *owner });
+        id
+    }
+
+    fn close(&mut self, open: &mut Vec<Open>, depth: usize) {
+        self.children.extend(open.drain(depth..).map(|done| (done.owner, done.children)));
+    }
+
+    pub fn to_words(&self) -> Vec<u32> {
+        let mut words = Vec::with_capacity(HEADER_WORDS + self.words.len());
+        words.extend(self.header.words());
+        // Neighbours mostly still lie side by side in the buffer, and are copied as one run.
+        let mut run = 0..0;
+        for entry in self.entries() {
+            let start = entry.offset() as usize;
+            if start != run.end {
+                words.extend_from_slice(&self.words[run]);
+                run = start..start;
+            }
+            run.end += entry.words().len();
+        }
+        words.extend_from_slice(&self.words[run]);
+        words
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        to_bytes(&self.to_words())
+    }
+}
+
+impl TryFrom<&rspirv::dr::Module> for Module {
+    type Error = Error;
+
+    fn try_from(module: &rspirv::dr::Module) -> Result<Self> {
+        Self::from_words(module.assemble())
+    }
+}
+
+/// Fails for valid modules that rspirv cannot hold, such as those with a module-level `OpExtInst`.
+impl TryFrom<&Module> for rspirv::dr::Module {
+    type Error = Error;
+
+    fn try_from(module: &Module) -> Result<Self> {
+        rspirv::dr::load_words(module.to_words())
+            .map_err(|error| Error::unsupported(format!("rspirv cannot load the module: {error}")))
+    }
+}

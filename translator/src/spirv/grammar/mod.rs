@@ -1,0 +1,232 @@
+//! The SPIR-V grammar: rspirv's tables, indexed, and joined with what they lack.
+
+mod generated;
+
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+use rspirv::grammar::{ExtInstOp, INSTRUCTION_TABLE, Instruction, InstructionTable};
+pub use rspirv::grammar::{ExtendedInstruction, LogicalOperand, OperandKind, OperandQuantifier};
+
+use super::Version;
+use super::spec::Op;
+
+/// The minor version of what only an extension brings.
+const NEVER: u8 = u8::MAX;
+
+/// The groups of instructions that translation treats alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Mode,
+    Debug,
+    Annotation,
+    Type,
+    Constant,
+    ControlFlow,
+    Conversion,
+    Atomic,
+    Barrier,
+    Image,
+    Group,
+    Other,
+}
+
+#[derive(Debug)]
+pub struct OpInfo {
+    pub grammar: &'static Instruction<'static>,
+    pub op: Op,
+    pub class: Class,
+    /// The first version that has it without an extension.
+    pub since: Option<Version>,
+    pub has_type: bool,
+    pub has_result: bool,
+}
+
+impl OpInfo {
+    /// Without the `Op` prefix.
+    pub fn name(&self) -> &'static str {
+        self.grammar.opname
+    }
+
+    /// How many words come before the operands: the opcode, the result type and the result.
+    #[inline]
+    pub fn head_len(&self) -> usize {
+        1 + usize::from(self.has_type) + usize::from(self.has_result)
+    }
+
+    /// The operands that follow the result.
+    pub fn operands(&self) -> &'static [LogicalOperand] {
+        &self.grammar.operands[self.head_len() - 1..]
+    }
+}
+
+struct Index {
+    infos: Vec<OpInfo>,
+    /// For each opcode, one more than its place in `infos`; zero if it is unknown.
+    places: Vec<u16>,
+}
+
+static INDEX: LazyLock<Index> = LazyLock::new(|| {
+    let highest = generated::OPCODES.last().map_or(0, |row| usize::from(row.0));
+    let mut index =
+        Index { infos: Vec::with_capacity(generated::OPCODES.len()), places: vec![0; highest + 1] };
+    for grammar in INSTRUCTION_TABLE.iter() {
+        let op = grammar.opcode;
+        if let Ok(row) = generated::OPCODES.binary_search_by_key(&(op as u16), |row| row.0) {
+            let (opcode, class, minor) = generated::OPCODES[row];
+            let has = |kind| grammar.operands.iter().take(2).any(|operand| operand.kind == kind);
+            let (has_type, has_result) =
+                (has(OperandKind::IdResultType), has(OperandKind::IdResult));
+            let since = Version::from_minor(minor.into());
+            index.infos.push(OpInfo { grammar, op, class, since, has_type, has_result });
+            index.places[usize::from(opcode)] = index.infos.len() as u16;
+        }
+    }
+    index
+});
+
+/// `None` for an opcode that the grammar does not have.
+#[inline]
+pub fn opcode(opcode: u16) -> Option<&'static OpInfo> {
+    let index = &*INDEX;
+    index.infos.get(usize::from(*index.places.get(usize::from(opcode))?).wrapping_sub(1))
+}
+
+#[inline]
+pub fn info(op: Op) -> &'static OpInfo {
+    opcode(op as u16).expect("the generated grammar is at least as new as rspirv's")
+}
+
+/// The instruction of this name or alias, given without the `Op` prefix.
+pub fn op_named(name: &str) -> Option<&'static OpInfo> {
+    static NAMES: LazyLock<HashMap<&str, u16>> = LazyLock::new(|| {
+        let names = INDEX.infos.iter().map(|info| (info.name(), info.op as u16));
+        names.chain(generated::ALIASES.iter().copied()).collect()
+    });
+    opcode(*NAMES.get(name)?)
+}
+
+pub fn all_ops() -> &'static [OpInfo] {
+    &INDEX.infos
+}
+
+/// One value of an enum, or one bit of a mask.
+#[derive(Debug)]
+pub struct Enumerant {
+    pub value: u32,
+    /// Its name, then its aliases.
+    pub names: &'static [&'static str],
+    /// The operands that it brings with it.
+    pub parameters: &'static [OperandKind],
+    minor: u8,
+    /// Any one of these enables it. For a capability, these are the ones that it implies.
+    pub capabilities: &'static [u32],
+    pub extensions: &'static [&'static str],
+}
+
+const fn enumerant(
+    value: u32,
+    names: &'static [&'static str],
+    parameters: &'static [OperandKind],
+    minor: u8,
+    capabilities: &'static [u32],
+    extensions: &'static [&'static str],
+) -> Enumerant {
+    Enumerant { value, names, parameters, minor, capabilities, extensions }
+}
+
+impl Enumerant {
+    pub fn name(&self) -> &'static str {
+        self.names[0]
+    }
+
+    /// The first version that has it without an extension.
+    pub fn since(&self) -> Option<Version> {
+        Version::from_minor(self.minor.into())
+    }
+}
+
+/// The values that one kind of operand may have.
+#[derive(Clone, Copy, Debug)]
+pub struct Enumerants {
+    pub is_mask: bool,
+    /// By rising value.
+    pub all: &'static [Enumerant],
+}
+
+impl Enumerants {
+    /// `None` for ids and literals.
+    pub fn of(kind: OperandKind) -> Option<Self> {
+        generated::enumerants(kind)
+    }
+
+    pub fn find(self, value: u32) -> Option<&'static Enumerant> {
+        self.all.binary_search_by_key(&value, |each| each.value).ok().map(|at| &self.all[at])
+    }
+
+    pub fn named(self, name: &str) -> Option<&'static Enumerant> {
+        self.all.iter().find(|each| each.names.contains(&name))
+    }
+
+    /// The enumerant that a word is, or those of its bits from the lowest; `None` for each that
+    /// is unknown.
+    pub fn parts(self, word: u32) -> impl Iterator<Item = Option<&'static Enumerant>> {
+        let first = if self.is_mask { word & word.wrapping_neg() } else { word };
+        let next = move |&(part, rest): &(u32, u32)| {
+            let rest = rest ^ part;
+            (rest != 0).then_some((rest & rest.wrapping_neg(), rest))
+        };
+        std::iter::successors(Some((first, word)), next).map(move |(part, _)| self.find(part))
+    }
+}
+
+pub fn find_enumerant(kind: OperandKind, value: u32) -> Option<&'static Enumerant> {
+    Enumerants::of(kind)?.find(value)
+}
+
+/// An enumerant's name for a message, or its number if it is unknown.
+pub fn enumerant_name(kind: OperandKind, value: u32) -> String {
+    find_enumerant(kind, value).map_or_else(|| value.to_string(), |found| found.name().into())
+}
+
+/// A set of extended instructions, such as `OpenCL.std`.
+#[derive(Clone, Copy)]
+pub struct ExtendedSet(&'static InstructionTable<ExtInstOp>);
+
+impl ExtendedSet {
+    pub fn named(name: &[u8]) -> Option<Self> {
+        rspirv::grammar::ext_inst_table(str::from_utf8(name).ok()?).map(Self)
+    }
+
+    pub fn find(self, number: u32) -> Option<&'static ExtendedInstruction<'static>> {
+        self.0.lookup_opcode(number)
+    }
+
+    pub fn find_named(self, name: &str) -> Option<&'static ExtendedInstruction<'static>> {
+        self.0.iter().find(|instruction| instruction.opname == name)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_of_rspirv_is_indexed() {
+        assert_eq!(all_ops().len(), INSTRUCTION_TABLE.iter().count());
+        assert_eq!(
+            op_named("SDotKHR").map(|info| (info.op, info.since)),
+            Some((Op::SDot, Some(Version::V1_6)))
+        );
+    }
+
+    #[test]
+    fn a_mask_comes_apart_into_bits() {
+        let names = |word| {
+            let parts = Enumerants::of(OperandKind::MemoryAccess).unwrap().parts(word);
+            parts.map(|part| part.map(Enumerant::name)).collect::<Vec<_>>()
+        };
+        assert_eq!(names(0), [Some("None")]);
+        assert_eq!(names(1 << 30 | 3), [Some("Volatile"), Some("Aligned"), None]);
+    }
+}

@@ -1,0 +1,25 @@
+//! SPIR-V by itself: the object model, its binary and text forms, and what the grammar says.
+//!
+//! Nothing here knows the IR. From that crate it takes only ids, errors and graph algorithms.
+
+mod annotations;
+mod binary;
+mod disassemble;
+mod dump;
+pub mod grammar;
+mod module;
+mod naming;
+mod needs;
+mod operands;
+mod version;
+mod views;
+
+pub use annotations::*;
+pub use binary::*;
+pub use module::*;
+pub use needs::*;
+pub use operands::*;
+/// SPIR-V's enums.
+pub use rspirv::spirv as spec;
+pub use version::*;
+pub use views::*;

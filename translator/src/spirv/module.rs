@@ -1,0 +1,254 @@
+//! The object model's storage, and the edits that it allows.
+//!
+//! A module is a tree of entries, one for each instruction. A function holds its parameters, its
+//! blocks and its `OpFunctionEnd`; a block, which is its `OpLabel`, holds what follows that.
+//!
+//! Invariant: an entry's words are never decoded and written again, so nothing is lost, whether
+//! the grammar knows the opcode or not.
+
+use hashbrown::HashMap;
+use spv_ir::{Error, Result, entity};
+
+use super::spec::Op;
+use super::{Entry, Version, grammar};
+
+entity! { pub struct EntryId; }
+
+/// A SPIR-V `<id>`.
+pub type Id = u32;
+
+/// The highest id bound that we take: sixteen times what every consumer must.
+pub const MAX_ID_BOUND: u32 = 1 << 26;
+
+/// The most words that one instruction can have.
+pub const MAX_WORD_COUNT: usize = 0xffff;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub version: Version,
+    pub generator: u32,
+    /// Every id is less than this.
+    pub bound: u32,
+    pub schema: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Record {
+    pub offset: u32,
+    pub previous: Option<EntryId>,
+    pub next: Option<EntryId>,
+    pub parent: Option<EntryId>,
+}
+
+/// The first and the last of the entries that a module, a function or a block holds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Children {
+    pub first: Option<EntryId>,
+    pub last: Option<EntryId>,
+}
+
+/// Where a new entry goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// At the end of the module.
+    End,
+    /// At the end of a function or a block.
+    EndOf(EntryId),
+    Before(EntryId),
+    After(EntryId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Module {
+    pub header: Header,
+    /// The words as they were read, header included, and then those of each later entry.
+    pub(super) words: Vec<u32>,
+    pub(super) records: Vec<Record>,
+    /// By parent; `None` is the module.
+    pub(super) children: HashMap<Option<EntryId>, Children>,
+    pub(super) definitions: Vec<Option<EntryId>>,
+}
+
+impl Module {
+    pub fn new(version: Version) -> Self {
+        Self::with_words(Header { version, generator: 0, bound: 1, schema: 0 }, Vec::new())
+    }
+
+    pub(super) fn with_words(header: Header, words: Vec<u32>) -> Self {
+        let definitions = vec![None; header.bound as usize];
+        Self { header, words, records: Vec::new(), children: HashMap::new(), definitions }
+    }
+
+    #[inline]
+    pub fn entry(&self, id: EntryId) -> Entry<'_> {
+        Entry::new(self, id)
+    }
+
+    /// The entry whose result is `id`.
+    #[inline]
+    pub fn definition(&self, id: Id) -> Option<Entry<'_>> {
+        self.definitions.get(id as usize).copied().flatten().map(|entry| self.entry(entry))
+    }
+
+    /// The entries outside any function, and the functions themselves.
+    pub fn top_level(&self) -> impl Iterator<Item = Entry<'_>> {
+        self.children_of(None)
+    }
+
+    /// Every entry, in the order of the binary form.
+    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+        std::iter::successors(self.top_level().next(), |entry| entry.following())
+    }
+
+    /// How many entries were ever made.
+    pub fn entry_count(&self) -> usize {
+        self.records.len()
+    }
+
+    pub(super) fn ends_of(&self, parent: Option<EntryId>) -> Children {
+        self.children.get(&parent).copied().unwrap_or_default()
+    }
+
+    pub(super) fn children_of(&self, parent: Option<EntryId>) -> impl Iterator<Item = Entry<'_>> {
+        let first = self.ends_of(parent).first.map(|id| self.entry(id));
+        std::iter::successors(first, |entry| entry.next())
+    }
+
+    pub fn fresh_id(&mut self) -> Id {
+        self.header.bound += 1;
+        self.header.bound - 1
+    }
+
+    /// Adds an instruction. `operands` are all its words but the first, result included.
+    pub fn insert(&mut self, place: Place, op: Op, operands: &[u32]) -> Result<EntryId> {
+        let offset = self.push_words(op as u16, operands)?;
+        let id = EntryId::new(self.records.len());
+        self.records.push(Record { offset, previous: None, next: None, parent: None });
+        if let Err(error) = self.define(id) {
+            self.records.pop();
+            return Err(error);
+        }
+        self.link(id, place);
+        Ok(id)
+    }
+
+    /// Adds an instruction with a fresh result, which is returned with the entry.
+    pub fn insert_result(
+        &mut self,
+        place: Place,
+        op: Op,
+        ty: Option<Id>,
+        operands: &[u32],
+    ) -> Result<(EntryId, Id)> {
+        let result = self.fresh_id();
+        let words = [ty.as_slice(), &[result], operands].concat();
+        Ok((self.insert(place, op, &words)?, result))
+    }
+
+    /// Gives an entry other operands, and keeps its opcode and its place.
+    pub fn set_operands(&mut self, id: EntryId, operands: &[u32]) -> Result<()> {
+        let offset = self.push_words(self.entry(id).opcode(), operands)?;
+        self.undefine(id);
+        let old = std::mem::replace(&mut self.records[id.index()].offset, offset);
+        self.define(id).or_else(|error| {
+            self.records[id.index()].offset = old;
+            self.define(id).and(Err(error))
+        })
+    }
+
+    /// Takes an entry out of the module, with all that it holds.
+    pub fn remove(&mut self, id: EntryId) {
+        self.unlink(id);
+        let mut work = vec![id];
+        while let Some(id) = work.pop() {
+            self.undefine(id);
+            work.extend(self.entry(id).children().map(Entry::id));
+        }
+    }
+
+    /// Moves an entry, with all that it holds, to a place outside itself.
+    pub fn move_to(&mut self, id: EntryId, place: Place) {
+        self.unlink(id);
+        self.link(id, place);
+    }
+
+    fn push_words(&mut self, opcode: u16, operands: &[u32]) -> Result<u32> {
+        let count = operands.len() + 1;
+        if count > MAX_WORD_COUNT {
+            return Err(Error::limit(format!(
+                "an instruction has {count} words, and SPIR-V allows {MAX_WORD_COUNT}"
+            )));
+        }
+        let offset = self.words.len() as u32;
+        self.words.push((count as u32) << 16 | u32::from(opcode));
+        self.words.extend_from_slice(operands);
+        Ok(offset)
+    }
+
+    /// Notes the result of an entry whose words are in the buffer.
+    #[inline]
+    pub(super) fn define(&mut self, id: EntryId) -> Result<()> {
+        let entry = self.entry(id);
+        let Some(info) = grammar::opcode(entry.opcode()).filter(|info| info.has_result) else {
+            return Ok(());
+        };
+        let result = match entry.words().get(info.head_len() - 1) {
+            None => return Err(entry.malformed("has no room for its result")),
+            Some(&result) if result == 0 || result >= self.header.bound => {
+                return Err(
+                    entry.malformed(format!("defines %{result}, which is outside the id bound"))
+                );
+            }
+            Some(&result) if self.definition(result).is_some() => {
+                return Err(entry.malformed(format!("defines %{result} a second time")));
+            }
+            Some(&result) => result as usize,
+        };
+        if result >= self.definitions.len() {
+            self.definitions.resize(self.header.bound as usize, None);
+        }
+        self.definitions[result] = Some(id);
+        Ok(())
+    }
+
+    fn undefine(&mut self, id: EntryId) {
+        if let Some(result) = self.entry(id).result() {
+            self.definitions[result as usize].take_if(|defined| *defined == id);
+        }
+    }
+
+    fn link(&mut self, id: EntryId, place: Place) {
+        let beside = |other: EntryId| self.records[other.index()];
+        let (parent, previous, next) = match place {
+            Place::End => (None, self.ends_of(None).last, None),
+            Place::EndOf(parent) => (Some(parent), self.ends_of(Some(parent)).last, None),
+            Place::Before(next) => (beside(next).parent, beside(next).previous, Some(next)),
+            Place::After(previous) => {
+                (beside(previous).parent, Some(previous), beside(previous).next)
+            }
+        };
+        self.records[id.index()].parent = parent;
+        self.join(parent, previous, Some(id));
+        self.join(parent, Some(id), next);
+    }
+
+    fn unlink(&mut self, id: EntryId) {
+        let Record { offset, previous, next, parent } = self.records[id.index()];
+        if previous.is_some() || self.ends_of(parent).first == Some(id) {
+            self.join(parent, previous, next);
+            self.records[id.index()] = Record { offset, previous: None, next: None, parent: None };
+        }
+    }
+
+    /// Makes two entries neighbours; `None` is their parent's edge.
+    fn join(&mut self, parent: Option<EntryId>, before: Option<EntryId>, after: Option<EntryId>) {
+        match before {
+            Some(before) => self.records[before.index()].next = after,
+            None => self.children.entry(parent).or_default().first = after,
+        }
+        match after {
+            Some(after) => self.records[after.index()].previous = before,
+            None => self.children.entry(parent).or_default().last = before,
+        }
+    }
+}
