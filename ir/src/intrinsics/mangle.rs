@@ -16,6 +16,7 @@ pub fn push_type_suffix(module: &Module, ty: TypeId, out: &mut Vec<u8>) {
         Type::Token => end = "token",
         Type::X86Amx => end = "x86amx",
         Type::Int(bits) => numbered(out, "i", (*bits).into()),
+        Type::Byte(bits) => numbered(out, "b", (*bits).into()),
         Type::Float(FloatKind::BFloat) => end = "bf16",
         Type::Float(FloatKind::PpcFp128) => end = "ppcf128",
         Type::Float(kind) => numbered(out, "f", kind.bits().into()),
