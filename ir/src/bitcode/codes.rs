@@ -163,7 +163,7 @@ const NNEG_AND_FAST_MATH: FlagBits = &[
     Flags::REASSOC,
 ];
 
-#[inline]
+#[inline(always)]
 fn flag_bits(op: Op) -> FlagBits {
     use BinaryOp::{AShr, Add, LShr, Mul, Or, SDiv, Shl, Sub, UDiv};
     match op {
@@ -182,14 +182,18 @@ fn flag_bits(op: Op) -> FlagBits {
 }
 
 /// `None` if a bit is set that `op` has no flag for.
-#[inline]
+#[inline(always)]
 pub fn decode_flags(op: Op, bits: u64) -> Option<Flags> {
     if bits == 0 {
         return Some(Flags::empty());
     }
     let table = flag_bits(op);
-    let set = table.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0);
-    let mut flags: Flags = set.map(|(_, &flag)| flag).collect();
+    let mut flags = Flags::empty();
+    for (bit, &flag) in table.iter().enumerate() {
+        if bits >> bit & 1 != 0 {
+            flags |= flag;
+        }
+    }
     if flags.contains(Flags::INBOUNDS) {
         flags.remove(Flags::NUSW);
     }

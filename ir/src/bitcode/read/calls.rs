@@ -10,8 +10,8 @@ use super::values;
 use crate::bitcode::codes::{self, call, inst as code};
 use crate::bitcode::stream::{Fields, entry, unknown};
 use crate::{
-    AttrKind, AttrListId, Attribute, Bundle, CallSite, CallingConv, ConstantKind, DebugIntrinsic,
-    DebugRecord, Error, Flags, InlineAsm, Op, Result, TypeId, Value,
+    AttrKind, AttrListId, Attribute, Bundle, CallSite, CallSiteId, CallingConv, ConstantKind,
+    DebugIntrinsic, DebugRecord, Error, Flags, InlineAsm, Op, Result, TypeId, Value,
 };
 
 impl FunctionReader<'_> {
@@ -43,7 +43,7 @@ impl FunctionReader<'_> {
         fields: &mut Fields<'_>,
         list: &mut Vec<Value>,
     ) -> Result<Head> {
-        let (module, tables) = (self.module, self.tables);
+        let tables = self.tables;
         let (attributes, bits) = (fields.next()?, fields.next()?);
         let is_invoke = form == code::INVOKE;
         if bits & if is_invoke { call::EXPLICIT_INVOKE_TYPE } else { call::EXPLICIT_TYPE } == 0 {
@@ -69,26 +69,23 @@ impl FunctionReader<'_> {
         }
         list.push(callee);
         let result = self.arguments(ty, fields, list)?;
-        let hint = |position: usize| self.lists.argument_hints.get(position).copied();
-        let attributes = tables.attribute_list(module, attributes, hint)?;
-        let mut site =
-            CallSite { signature: ty.id, convention, attributes, bundles: Box::default() };
-        if tables.types.has_typed_pointers
-            && let Some(ConstantKind::InlineAsm(assembly)) = module.constant_kind(callee)
-        {
-            site.attributes = self.with_element_types(assembly, attributes)?;
-        }
-        if let Some(ConstantKind::InlineAsm(assembly)) =
-            (form == code::CALL_BR).then(|| module.constant_kind(callee)).flatten()
-        {
-            self.drop_label_arguments(assembly, targets.len() - 1, &mut site, list);
-        }
-        if !self.lists.bundles.is_empty() {
-            site.bundles = self.lists.bundles.drain(..).collect();
-            list.append(&mut self.lists.bundled);
-        }
+        let key = [attributes, convention.0.into(), ty.hint.index() as u64];
+        let is_plain = self.lists.bundles.is_empty()
+            && callee.as_global().is_some()
+            && !tables.has_bare_type_attributes;
+        let site = match self.lists.sites.get(&key) {
+            Some(site) if is_plain => site,
+            _ => {
+                let hint = |position: usize| self.lists.argument_hints.get(position).copied();
+                let attributes = tables.attribute_list(self.module, attributes, hint)?;
+                let site =
+                    CallSite { signature: ty.id, convention, attributes, bundles: Box::default() };
+                let labels = if form == code::CALL_BR { targets.len() - 1 } else { 0 };
+                let site = self.complete_site(site, labels, list)?;
+                if is_plain { self.lists.sites.insert(key, site) } else { site }
+            }
+        };
         list.append(&mut targets);
-        let site = module.intern_call_site(site);
         Ok(match form {
             code::INVOKE => (Op::Invoke(site), result, Flags::empty()),
             code::CALL_BR => (Op::CallBr(site), result, Flags::empty()),
@@ -98,6 +95,24 @@ impl FunctionReader<'_> {
                 (Op::Call(site), result, tail | values::flags(Op::Call(site), fast_math)?)
             }
         })
+    }
+
+    /// Adds the waiting bundles, and brings old inline assembly up to date.
+    fn complete_site(
+        &mut self,
+        mut site: CallSite,
+        labels: usize,
+        list: &mut Vec<Value>,
+    ) -> Result<CallSiteId> {
+        if let Some(ConstantKind::InlineAsm(assembly)) = self.module.constant_kind(list[0]) {
+            if self.tables.types.has_typed_pointers {
+                site.attributes = self.with_element_types(assembly, site.attributes)?;
+            }
+            self.drop_label_arguments(assembly, labels, &mut site, list);
+        }
+        site.bundles = self.lists.bundles.drain(..).collect();
+        list.append(&mut self.lists.bundled);
+        Ok(self.module.intern_call_site(site))
     }
 
     /// Returns the type of the result.

@@ -1,7 +1,5 @@
 //! Metadata nodes from their records.
 
-use smallvec::SmallVec;
-
 use super::constants::wide_integer;
 use super::metadata::MetadataScope;
 use super::types::int_type;
@@ -185,16 +183,16 @@ impl MetadataScope<'_> {
     }
 
     /// The location of an instruction, which has a record of its own in the function's block.
-    pub fn inline_location(&self, module: &Module, fields: Fields<'_>) -> Result<Node> {
-        let mut operands = SmallVec::<[Md; 8]>::new();
-        for (&number, &(field, _)) in fields.0.iter().zip(NodeKind::Location.fields()) {
-            operands.push(match field {
-                Field::Scope | Field::InlinedAt => self.optional(number)?,
-                _ if number == 0 => Md::Null,
-                _ => module.md_number(number),
-            });
+    pub fn inline_location(&self, module: &Module, mut fields: Fields<'_>) -> Result<Node> {
+        let number = |number| if number == 0 { Md::Null } else { module.md_number(number) };
+        let mut operands = [Md::Null; NodeKind::Location.fields().len()];
+        for (operand, &(field, _)) in operands.iter_mut().zip(NodeKind::Location.fields()) {
+            *operand = match field {
+                Field::Scope | Field::InlinedAt => self.optional(fields.or_zero())?,
+                _ => number(fields.or_zero()),
+            };
         }
-        Fields(&fields.0[operands.len()..]).finish()?;
+        fields.finish()?;
         Ok(Node::specialised(NodeKind::Location, false, &operands))
     }
 }

@@ -1,14 +1,16 @@
 //! One function's block: its values, its inner blocks, and where its instructions go.
 
 use super::metadata::{MetadataScope, MetadataSlot};
+use super::recent::Recent;
 use super::types::TypePair;
 use super::values::{Slot, ValueScope};
 use super::{BYTES_PER_INSTRUCTION, Scratch, Tables, constants};
 use crate::bitcode::codes::{block, metadata, name};
 use crate::bitcode::stream::{BlockSpan, Entry, Fields, entry, undefined, unknown_block};
+use crate::entity::SideTable;
 use crate::{
-    AttachmentsId, BlockId, Body, Bundle, Error, Flags, InstId, Module, NodeId, Op, Origin,
-    Position, Result, TypeId, Value,
+    AttachmentsId, BlockId, Body, Bundle, CallSiteId, Error, Flags, InstId, Module, NodeId, Op,
+    Origin, Position, Result, TypeId, Value,
 };
 
 /// What one function after another reuses.
@@ -34,6 +36,10 @@ pub struct Lists {
     pub bundled: Vec<Value>,
     /// The arguments of a call, as their types were written.
     pub argument_hints: Vec<TypeId>,
+    /// By the record's attributes, calling convention and type.
+    pub sites: Recent<3, CallSiteId>,
+    /// Lists of one attachment, by its kind and the node's own id, as numbers differ by function.
+    attachments: Recent<2, AttachmentsId>,
 }
 
 pub struct FunctionReader<'a> {
@@ -264,11 +270,27 @@ impl FunctionReader<'_> {
     }
 
     /// Pairs of a kind and a node, after an instruction's number unless they are the function's.
+    #[inline]
     fn attach(&mut self, mut fields: Fields<'_>) -> Result<()> {
         let number = (fields.len() % 2 == 1).then(|| fields.or_zero());
-        let list = self.module.intern_attachments(&self.metadata.attachments(self.tables, fields)?);
+        let key = match *fields.0 {
+            [kind, node] => Some([kind, self.metadata.node(node)?.index() as u64]),
+            _ => None,
+        };
+        let list = match key.and_then(|key| self.lists.attachments.get(&key)) {
+            Some(list) => list,
+            None => {
+                let list = self
+                    .module
+                    .intern_attachments(&self.metadata.attachments(self.tables, fields)?);
+                key.map_or(list, |key| self.lists.attachments.insert(key, list))
+            }
+        };
         match number {
             Some(number) => {
+                if self.body.attachments.is_empty() {
+                    self.body.attachments = SideTable::with_len(self.body.inst_count());
+                }
                 self.body.attachments[entry(&self.lists.numbered, number, "instruction")?] = list;
             }
             None => self.attachments = list,

@@ -11,6 +11,7 @@ mod function;
 mod globals;
 mod instructions;
 mod metadata;
+mod recent;
 mod types;
 mod values;
 

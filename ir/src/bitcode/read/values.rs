@@ -59,9 +59,14 @@ pub fn alignment(number: u64) -> Result<Option<Align>> {
     align.map(Some).ok_or_else(|| unknown("alignment", number))
 }
 
-#[inline]
+#[inline(always)]
 pub fn flags(op: Op, bits: u64) -> Result<Flags> {
-    codes::decode_flags(op, bits).ok_or_else(|| unknown(&format!("`{}` flags", op.name()), bits))
+    codes::decode_flags(op, bits).ok_or_else(|| unknown_flags(op, bits))
+}
+
+#[cold]
+fn unknown_flags(op: Op, bits: u64) -> crate::Error {
+    unknown(&format!("`{}` flags", op.name()), bits)
 }
 
 #[inline]

@@ -14,6 +14,8 @@ const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0
 /// A literal operand costs no bits, so without a bound a small file could decode to a huge one.
 const MOST_ABBREVIATED_OPERANDS: u64 = 256;
 
+const VBR6_MORE: u64 = 1 << 5;
+
 /// A place from which every check against a block's end fails.
 const BROKEN: u64 = 1 << 62;
 
@@ -45,6 +47,13 @@ fn long_vbr(mut cursor: Cursor<'_>, width: u32) -> (u64, u64) {
     (0, BROKEN)
 }
 
+/// The number that up to four chunks make. Their count is hard to predict, so nothing branches.
+#[inline(always)]
+fn join_chunks(chunks: u64, width: u32) -> u64 {
+    let payload = (1 << (width - 1)) - 1;
+    (0..4).fold(0, |number, chunk| number | chunks >> chunk & payload << (chunk * (width - 1)))
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
         Self { bytes, bit: 0 }
@@ -73,14 +82,11 @@ impl<'a> Cursor<'a> {
     pub fn vbr(&mut self, width: u32) -> u64 {
         let more = 1u64 << (width - 1);
         if width <= 14 {
-            // Up to four chunks are joined without a branch: their count is hard to predict.
             let word = self.peek();
             let ends = !word & (0..4).fold(0, |all, chunk| all | more << (chunk * width));
             if ends != 0 {
                 self.bit += u64::from(ends.trailing_zeros() + 1);
-                let kept = word & (ends ^ (ends - 1));
-                let part = |chunk: u32| kept >> chunk & (more - 1) << (chunk * (width - 1));
-                return part(0) | part(1) | part(2) | part(3);
+                return join_chunks(word & (ends ^ (ends - 1)), width);
             }
         }
         let number;
@@ -88,11 +94,35 @@ impl<'a> Cursor<'a> {
         number
     }
 
+    /// Fills `numbers` from chunks of six bits, the commonest kind, taking many from each word.
+    #[inline(always)]
+    fn vbr6_run(&mut self, numbers: &mut [u64]) {
+        const MORE: u64 = 0o40_40_40_40_40_40_40_40_40;
+        let (mut word, mut ends, mut used) = (0, 0u64, 0u32);
+        for number in numbers {
+            if ends == 0 {
+                self.bit += u64::from(used);
+                (word, used) = (self.peek(), 0);
+                ends = !word & MORE;
+            }
+            let end = ends.trailing_zeros() + 1;
+            if end - used > 24 {
+                self.bit += u64::from(used);
+                (*number, self.bit) = long_vbr(*self, 6);
+                (ends, used) = (0, 0);
+                continue;
+            }
+            *number = join_chunks((word & (ends ^ (ends - 1))) >> used, 6);
+            (ends, used) = (ends & (ends - 1), end);
+        }
+        self.bit += u64::from(used);
+    }
+
     #[inline(always)]
     fn scalar(&mut self, scalar: &Scalar) -> u64 {
         let chunk = self.peek() & scalar.mask;
         if chunk & scalar.more != 0 {
-            return self.vbr(scalar.width);
+            return if scalar.more == VBR6_MORE { self.vbr(6) } else { self.vbr(scalar.width) };
         }
         self.bit += u64::from(scalar.width);
         if scalar.char6 { CHAR6[chunk as usize % 64].into() } else { chunk | scalar.literal }
@@ -115,6 +145,8 @@ struct Scalar {
 }
 
 impl Scalar {
+    const VBR6: Self = Self { literal: 0, mask: 63, more: VBR6_MORE, width: 6, char6: false };
+
     fn fixed(width: u32) -> Self {
         Self { mask: (1 << width) - 1, width, ..Self::default() }
     }
@@ -367,9 +399,7 @@ impl<'a> Block<'a> {
         if id == UNABBREVIATED {
             code = cursor.vbr(6);
             len = checked_count(&mut cursor, end, 6)?;
-            for operand in room(buffer, 0, len) {
-                *operand = cursor.vbr(6);
-            }
+            cursor.vbr6_run(room(buffer, 0, len));
         } else {
             let index = (id - FIRST_ABBREVIATION) as usize;
             let found = self.shared.get(index).or_else(|| self.own.get(index - self.shared.len()));
@@ -383,8 +413,11 @@ impl<'a> Block<'a> {
                 Tail::None => {}
                 Tail::Array(element) => {
                     let count = checked_count(&mut cursor, end, element.width)?;
-                    for operand in room(buffer, len, count) {
-                        *operand = cursor.scalar(element);
+                    let elements = room(buffer, len, count);
+                    if element.more == VBR6_MORE {
+                        cursor.vbr6_run(elements);
+                    } else {
+                        elements.fill_with(|| cursor.scalar(element));
                     }
                     len += count;
                 }
@@ -410,7 +443,7 @@ impl<'a> Block<'a> {
 /// A count of items of `width` bits, which must fit in what is left of the block.
 #[inline(always)]
 fn checked_count(cursor: &mut Cursor<'_>, end: u64, width: u32) -> Result<usize> {
-    let count = cursor.vbr(6);
+    let count = cursor.scalar(&Scalar::VBR6);
     if count > end || cursor.bit + count * u64::from(width) > end {
         return Err(overrun());
     }
