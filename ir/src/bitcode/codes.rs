@@ -24,7 +24,7 @@ codes! {
     module {
         VERSION = 1, TRIPLE = 2, DATA_LAYOUT = 3, ASSEMBLY = 4, SECTION = 5, VARIABLE = 7,
         FUNCTION = 8, GC = 11, COMDAT = 12, NAMES_OFFSET = 13, ALIAS = 14, IFUNC = 18,
-        SOURCE_FILENAME = 16, HASH = 17, GUIDS = 20,
+        SOURCE_FILENAME = 16, HASH = 17, ASSEMBLY_PROPERTY = 19, GUIDS = 20,
     }
     attribute { LIST = 2, GROUP = 3 }
     attribute_form {

@@ -89,6 +89,7 @@ fn leaf(module: &Module, ty: TypeId, record: &Record<'_>) -> Result<Option<Value
         code::POISON => module.poison(ty),
         code::INT => {
             require(module.int_width(ty).is_some())?;
+            // Past 64 bits only Zig writes this record, and it means zeroes there.
             module.const_bits(ty, decode_signed(fields.next()?) as u64)
         }
         code::WIDE_INT => {

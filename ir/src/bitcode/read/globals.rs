@@ -1,5 +1,7 @@
 //! The records of the module block: its target, and its variables, functions and aliases.
 
+use std::cell::Cell;
+
 use super::ModuleReader;
 use super::types::{self, TypePair, address_space};
 use super::values::{Slot, alignment};
@@ -13,8 +15,12 @@ use crate::{
     Symbol, ThreadLocalMode, UnnamedAddr, Value, Variable, Visibility,
 };
 
+const NAME_BYTES_PER_FILE_BYTE: usize = 16;
+
 pub struct GlobalReader<'a> {
     string_table: &'a [u8],
+    /// How many more bytes names may take. They can overlap, and so far outgrow the file.
+    name_budget: Cell<usize>,
     sections: Vec<Symbol>,
     collectors: Vec<Symbol>,
     /// The functions that have bodies, in the order of those.
@@ -22,8 +28,15 @@ pub struct GlobalReader<'a> {
 }
 
 impl<'a> GlobalReader<'a> {
-    pub fn new(string_table: &'a [u8]) -> Self {
-        Self { string_table, sections: Vec::new(), collectors: Vec::new(), defined: Vec::new() }
+    pub fn new(string_table: &'a [u8], file_len: usize) -> Self {
+        let name_budget = Cell::new(file_len.saturating_mul(NAME_BYTES_PER_FILE_BYTE));
+        Self {
+            string_table,
+            name_budget,
+            sections: Vec::new(),
+            collectors: Vec::new(),
+            defined: Vec::new(),
+        }
     }
 }
 
@@ -80,6 +93,11 @@ impl ModuleReader<'_> {
                     self.module.assembly.push(b'\n');
                 }
             }
+            code::ASSEMBLY_PROPERTY => {
+                let error =
+                    Error::unsupported("`module asm` with a target of its own is not supported");
+                return Err(error.with_help("move the assembly to a file of its own"));
+            }
             code::SOURCE_FILENAME => {
                 self.module.source_filename = Some(self.module.symbol(fields.text()));
             }
@@ -108,6 +126,12 @@ impl ModuleReader<'_> {
         }
         let text = self.globals.string_table.get(start..).and_then(|rest| rest.get(..len));
         let text = text.ok_or_else(|| Error::malformed("a name lies outside the string table"))?;
+        let left = self.globals.name_budget.get().checked_sub(len).ok_or_else(|| {
+            Error::limit(format!(
+                "names take over {NAME_BYTES_PER_FILE_BYTE} times the file's size"
+            ))
+        })?;
+        self.globals.name_budget.set(left);
         Ok(self.module.symbol(text))
     }
 

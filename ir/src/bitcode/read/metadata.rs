@@ -160,6 +160,9 @@ impl<'a> MetadataScope<'a> {
         tables: &Tables<'_>,
         records: &Records,
     ) -> Result<()> {
+        if !self.own.iter().all(|slot| matches!(slot, MetadataSlot::Shared(_))) {
+            return Err(Error::malformed("the module's metadata holds a function's own value"));
+        }
         let mut name = Symbol::EMPTY;
         let mut read = |Record { code, mut fields, .. }| {
             match code {

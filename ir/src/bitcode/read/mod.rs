@@ -184,8 +184,9 @@ impl<'a> ModuleReader<'a> {
         module.source_form = SourceForm::Bitcode;
         tables.sync_scopes.extend(module.sync_scope(codes::SINGLE_THREAD));
         tables.sync_scopes.push(SyncScope::SYSTEM);
+        let globals = GlobalReader::new(names, tables.stream.bytes().len());
         let scratch = Scratch { buffer, ..Scratch::default() };
-        Self { module, tables, globals: GlobalReader::new(names), scratch, function_blocks: vec![] }
+        Self { module, tables, globals, scratch, function_blocks: vec![] }
     }
 
     fn read(mut self, span: BlockSpan) -> Result<Module> {

@@ -156,6 +156,8 @@ enum Tail {
     None,
     Array(Scalar),
     Blob,
+    /// Zig defines abbreviations that no record can have, which is a fault only if one does.
+    Unusable,
 }
 
 struct Abbreviation {
@@ -166,13 +168,13 @@ struct Abbreviation {
 
 impl Abbreviation {
     fn read(cursor: &mut Cursor<'_>) -> Result<Self> {
-        let bad = || Error::malformed("an abbreviation is ill-formed");
+        let bad = ill_formed_abbreviation;
         let count = cursor.vbr(5);
         if count > MOST_ABBREVIATED_OPERANDS {
             return Err(bad());
         }
         let (mut scalars, mut tail) = (Vec::with_capacity(count as usize), Tail::None);
-        let mut is_array = false;
+        let (mut is_array, mut is_usable) = (false, true);
         for left in (0..count).rev() {
             if cursor.fixed(1) == 1 {
                 scalars.push(Scalar { literal: cursor.vbr(8), ..Scalar::default() });
@@ -190,14 +192,18 @@ impl Abbreviation {
                 encoding::CHAR6 => scalars.push(Scalar { char6: true, ..Scalar::fixed(6) }),
                 encoding::ARRAY if left == 1 => is_array = true,
                 encoding::BLOB if left == 0 && !is_array => tail = Tail::Blob,
+                encoding::ARRAY | encoding::BLOB => is_usable = false,
                 _ => return Err(bad()),
             }
         }
         if is_array {
-            tail = Tail::Array(scalars.pop().filter(|element| element.width > 0).ok_or_else(bad)?);
+            tail = scalars
+                .pop()
+                .filter(|element| element.width > 0)
+                .map_or(Tail::Unusable, Tail::Array);
         }
-        if scalars.is_empty() {
-            return Err(bad());
+        if scalars.is_empty() || !is_usable {
+            (scalars, tail) = (vec![Scalar::default()], Tail::Unusable);
         }
         Ok(Self { code: scalars.remove(0), scalars, tail })
     }
@@ -336,6 +342,11 @@ pub fn unknown_block(span: BlockSpan) -> Error {
 }
 
 #[cold]
+fn ill_formed_abbreviation() -> Error {
+    Error::malformed("an abbreviation is ill-formed")
+}
+
+#[cold]
 fn overrun() -> Error {
     Error::malformed("a record runs past the end of its block")
 }
@@ -411,6 +422,7 @@ impl<'a> Block<'a> {
             }
             match &abbreviation.tail {
                 Tail::None => {}
+                Tail::Unusable => return Err(ill_formed_abbreviation()),
                 Tail::Array(element) => {
                     let count = checked_count(&mut cursor, end, element.width)?;
                     let elements = room(buffer, len, count);

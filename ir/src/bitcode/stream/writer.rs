@@ -32,7 +32,7 @@ pub struct Bits {
 }
 
 impl Bits {
-    #[inline]
+    #[inline(always)]
     fn fixed(&mut self, number: u64, width: u32) {
         self.pending |= number << self.pending_len;
         self.pending_len += width;
@@ -43,7 +43,7 @@ impl Bits {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn vbr(&mut self, mut number: u64, width: u32) {
         let more = 1 << (width - 1);
         while number >= more {
