@@ -1,9 +1,19 @@
 //! How an intrinsic's name spells the types that it is overloaded on.
 
-use crate::{FloatKind, Module, Type, TypeId};
+use crate::{FloatKind, Module, Type, TypeId, limits};
 
 /// Appends a type's spelling, such as `v4f32`.
 pub fn push_type_suffix(module: &Module, ty: TypeId, out: &mut Vec<u8>) {
+    push_nested(module, ty, out, 0);
+}
+
+/// Types share their parts, so a small module could otherwise ask for a name of any length.
+const LONGEST_NAME: usize = 1 << 16;
+
+fn push_nested(module: &Module, ty: TypeId, out: &mut Vec<u8>, depth: usize) {
+    if depth > limits::NESTING || out.len() > LONGEST_NAME {
+        return;
+    }
     let numbered = |out: &mut Vec<u8>, prefix: &str, number: u64| {
         out.extend_from_slice(prefix.as_bytes());
         out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
@@ -44,14 +54,14 @@ pub fn push_type_suffix(module: &Module, ty: TypeId, out: &mut Vec<u8>) {
             out.extend_from_slice(module.bytes(target.name));
             for &operand in &target.types {
                 out.push(b'_');
-                push_type_suffix(module, operand, out);
+                push_nested(module, operand, out, depth + 1);
             }
             target.ints.iter().for_each(|&number| numbered(out, "_", number.into()));
             out.push(b't');
             return;
         }
     }
-    module.contained_types(ty).for_each(|part| push_type_suffix(module, part, out));
+    module.contained_types(ty).for_each(|part| push_nested(module, part, out, depth + 1));
     out.extend_from_slice(end.as_bytes());
 }
 

@@ -17,7 +17,7 @@
 use smallvec::SmallVec;
 
 use super::Intrinsic;
-use crate::{Module, Type, TypeId};
+use crate::{FunctionType, Module, Type, TypeId};
 
 /// The types that an intrinsic's suffix spells.
 pub type Overloads = SmallVec<[TypeId; 4]>;
@@ -57,6 +57,12 @@ impl Intrinsic {
     pub fn immediates(self) -> impl Iterator<Item = usize> {
         let params = self.param_letters().enumerate();
         params.filter_map(|(position, letters)| letters.contains('i').then_some(position))
+    }
+
+    /// As [`Intrinsic::overloads`], for the type of a declaration.
+    pub fn fits(self, module: &Module, signature: &FunctionType) -> Option<Overloads> {
+        let overloads = self.overloads(module, signature.result, &signature.params)?;
+        (signature.variadic == self.is_variadic()).then_some(overloads)
     }
 
     /// The overloaded types; `None` if the intrinsic cannot have this signature.

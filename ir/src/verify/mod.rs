@@ -1,1 +1,82 @@
 //! Checks that a module is well formed.
+//!
+//! Requires: the module is upgraded.
+//! Ensures: every instruction and constant in use has the operands that [`Op`](crate::Op) gives
+//! it, with types that fit; types and constants nest no deeper than the limit; each use is
+//! dominated by its definition. Metadata is checked only where LLVM would refuse the module.
+
+mod attachments;
+mod attributes;
+mod calls;
+mod constants;
+mod function;
+mod globals;
+mod operations;
+mod types;
+mod walk;
+
+pub(crate) use attributes::attribute_fits;
+
+use crate::{Error, Module, Result, TypeId, text};
+
+pub fn verify(module: &Module) -> Result<()> {
+    let checker = Checker::new(module)?;
+    checker.check_globals()?;
+    module.map_bodies(function::Scratch::default, |scratch, id, body| {
+        checker.check_function(scratch, id, body)
+    })?;
+    Ok(())
+}
+
+/// What is worked out once for the module, in flat tables that every function reads.
+struct Checker<'m> {
+    module: &'m Module,
+    types: Vec<types::Facts>,
+    globals: Vec<globals::Facts>,
+    /// Each constant's type, or `None` if it is faulty. That is an error only once it is used.
+    constants: Vec<Option<TypeId>>,
+}
+
+impl<'m> Checker<'m> {
+    fn new(module: &'m Module) -> Result<Self> {
+        // This goes first, as it may intern types.
+        let globals = globals::survey(module);
+        let mut checker =
+            Self { module, types: types::survey(module)?, globals, constants: Vec::new() };
+        checker.survey_constants();
+        Ok(checker)
+    }
+
+    /// A type, for a message.
+    #[cold]
+    fn show(&self, ty: TypeId) -> String {
+        format!("`{}`", text::type_name(self.module, ty))
+    }
+
+    /// Fails unless `what` has the type that it must.
+    #[inline]
+    fn same(&self, what: &str, found: TypeId, wanted: TypeId) -> Result<()> {
+        if found == wanted { Ok(()) } else { Err(self.mismatch(what, found, &self.show(wanted))) }
+    }
+
+    /// Fails unless `what`, which has this type, `is` of the sort that it must be.
+    #[inline]
+    fn sort(&self, what: &str, found: TypeId, is: bool, wanted: &str) -> Result<()> {
+        if is { Ok(()) } else { Err(self.mismatch(what, found, wanted)) }
+    }
+
+    #[cold]
+    fn mismatch(&self, what: &str, found: TypeId, wanted: &str) -> Error {
+        Error::malformed(format!("{what} has type {}, but must be {wanted}", self.show(found)))
+    }
+}
+
+/// Returns a `Malformed` error with this message unless the condition holds.
+macro_rules! ensure {
+    ($holds:expr, $($message:tt)*) => {
+        if !$holds {
+            return Err($crate::Error::malformed(format!($($message)*)));
+        }
+    };
+}
+use ensure;

@@ -1,0 +1,109 @@
+//! Checks calls against the signature of their site, and calls of intrinsics against the table.
+
+use super::globals::Callee;
+use super::{Checker, ensure};
+use crate::entity::IdSet;
+use crate::intrinsics::Intrinsic;
+use crate::{Body, CallSiteId, ConstantKind, Error, GlobalId, InstId, Op, Result, TypeId, Value};
+
+impl Checker<'_> {
+    #[inline]
+    fn callee_facts(&self, callee: Value) -> Callee {
+        let facts = callee.as_global().and_then(|id| self.globals.get(id.index()));
+        facts.map_or(Callee::Plain, |facts| facts.callee)
+    }
+
+    #[inline]
+    pub(super) fn is_intrinsic(&self, callee: Value) -> bool {
+        !matches!(self.callee_facts(callee), Callee::Plain)
+    }
+
+    pub(super) fn is_number(&self, value: Value) -> bool {
+        matches!(
+            self.module.constant_kind(value),
+            Some(ConstantKind::Bits(_) | ConstantKind::WideBits(_))
+        )
+    }
+
+    /// `types` are those of all the operands.
+    pub(super) fn check_call(
+        &self,
+        body: &Body,
+        inst: InstId,
+        types: &[TypeId],
+        sound_sites: &mut IdSet<CallSiteId>,
+        site_id: CallSiteId,
+    ) -> Result<()> {
+        let (module, operands) = (self.module, body.operands(inst));
+        let site = module.call_site(site_id);
+        let Some(signature) = module.signature(site.signature) else {
+            return Err(self.mismatch("the callee", site.signature, "a function"));
+        };
+        let targets = match body[inst].op {
+            Op::Call(_) => 0,
+            _ => types.iter().rev().take_while(|&&ty| ty == TypeId::LABEL).count(),
+        };
+        let bundled: usize = site.bundles.iter().map(|bundle| bundle.len as usize).sum();
+        let Some(count) = types.len().checked_sub(1 + bundled + targets) else {
+            return Err(Error::malformed("a call lacks its callee or the operands of its bundles"));
+        };
+        let fixed = signature.params.len();
+        ensure!(
+            count == fixed || count > fixed && signature.variadic,
+            "a call of type {} has {count} arguments",
+            self.show(site.signature)
+        );
+        self.pointer(types[0])?;
+        self.same("the result of a call", body[inst].ty, signature.result)?;
+        for (position, (&found, &wanted)) in (1..).zip(types[1..].iter().zip(&signature.params)) {
+            if found != wanted && !(wanted == TypeId::METADATA && self.facts(found).is_value()) {
+                return Err(self.mismatch(
+                    &format!("argument {position}"),
+                    found,
+                    &self.show(wanted),
+                ));
+            }
+        }
+        for &ty in
+            types[1 + fixed..types.len() - targets].iter().filter(|&&ty| ty != TypeId::METADATA)
+        {
+            self.value("an argument", ty)?;
+        }
+        if signature.variadic {
+            let params: Vec<_> =
+                signature.params.iter().chain(&types[1 + fixed..=count]).copied().collect();
+            self.check_attribute_list(site.attributes, signature.result, &params)?;
+        } else if !sound_sites.contains(site_id) {
+            self.check_attribute_list(site.attributes, signature.result, &signature.params)?;
+            sound_sites.insert(site_id);
+        }
+        match (self.callee_facts(operands[0]), operands[0].as_global()) {
+            (Callee::Intrinsic { immediates }, Some(id)) => {
+                self.same(
+                    "the call of an intrinsic",
+                    site.signature,
+                    module.global(id).value_type,
+                )?;
+                let mut arguments = (0..u32::BITS).zip(&operands[1..=count]);
+                let variable = arguments
+                    .find(|&(at, &value)| immediates >> at & 1 != 0 && !self.is_number(value));
+                variable.map_or(Ok(()), |(position, _)| {
+                    let (position, name) = (position + 1, module.text(module.global(id).name()));
+                    Err(Error::malformed(format!(
+                        "argument {position} of `@{name}` must be a constant number"
+                    )))
+                })
+            }
+            (Callee::Misdeclared(intrinsic), Some(id)) => Err(self.misdeclared(intrinsic, id)),
+            _ => Ok(()),
+        }
+    }
+
+    #[cold]
+    fn misdeclared(&self, intrinsic: Intrinsic, id: GlobalId) -> Error {
+        let global = self.module.global(id);
+        let (name, ty) = (self.module.text(global.name()), self.show(global.value_type));
+        Error::malformed(format!("`@{name}` cannot have type {ty}"))
+            .with_help(format!("declare `{}` as LLVM's language reference does", intrinsic.name()))
+    }
+}

@@ -1,0 +1,152 @@
+//! Checks each constant once, however often it is used.
+
+use smallvec::SmallVec;
+
+use super::types::Class;
+use super::{Checker, ensure};
+use crate::{
+    ConstId, Constant, ConstantKind, Error, GlobalId, Md, NodeId, Opcode, Result, Symbol, Type,
+    TypeId, Value, ValueKind, limits,
+};
+
+impl Checker<'_> {
+    pub(super) fn survey_constants(&mut self) {
+        let module = self.module;
+        let mut depths: Vec<u16> = Vec::with_capacity(module.constant_count());
+        self.constants.reserve(module.constant_count());
+        for (_, constant) in module.all_constants() {
+            let (mut depth, mut parts_are_sound) = (0, true);
+            for part in constant.kind.operands() {
+                let below = part.as_const().and_then(|part| depths.get(part.index()));
+                depth = depth.max(below.map_or(0, |below| below.saturating_add(1)));
+                parts_are_sound &= self.sound_type(part).is_some();
+            }
+            let sound = parts_are_sound
+                && usize::from(depth) <= limits::NESTING
+                && self.check_constant(constant).is_ok();
+            depths.push(depth);
+            self.constants.push(sound.then_some(constant.ty));
+        }
+    }
+
+    /// The type of a value that needs no function; `None` if it must not be used.
+    #[inline]
+    pub(super) fn sound_type(&self, value: Value) -> Option<TypeId> {
+        match value.kind() {
+            ValueKind::Const(id) => *self.constants.get(id.index())?,
+            ValueKind::Global(id) => self.globals.get(id.index())?.address,
+            ValueKind::Index(_) => Some(TypeId::VOID),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn constant_type(&self, value: Value) -> Result<TypeId> {
+        self.sound_type(value).ok_or_else(|| self.explain(self.innermost_fault(value)))
+    }
+
+    #[cold]
+    fn innermost_fault(&self, mut value: Value) -> Value {
+        let faulty_part = |whole: Value| {
+            let id = whole.as_const().filter(|id| id.index() < self.constants.len())?;
+            self.module.constant(id).kind.operands().find(|&part| self.sound_type(part).is_none())
+        };
+        while let Some(part) = faulty_part(value) {
+            value = part;
+        }
+        value
+    }
+
+    #[cold]
+    fn explain(&self, fault: Value) -> Error {
+        match fault.kind() {
+            ValueKind::Const(id) if id.index() < self.constants.len() => {
+                self.check_constant(self.module.constant(id)).err().unwrap_or_else(|| {
+                    let limit = limits::NESTING;
+                    Error::limit(format!("constants nest deeper than the limit of {limit}"))
+                })
+            }
+            ValueKind::Global(id)
+                if id.index() < self.globals.len() && !self.module.is_removed(id) =>
+            {
+                let name = self.module.text(self.module.global(id).name());
+                Error::malformed(format!("`@{name}` is an intrinsic, so it can only be called"))
+            }
+            ValueKind::Global(_) => Error::malformed("a global is used that is not in the module"),
+            _ => Error::malformed("a value is used outside the function that defines it"),
+        }
+    }
+
+    /// Nodes outlive their uses, so one that names a removed global is no fault.
+    pub(super) fn check_constants_in_metadata(&self) -> Result<()> {
+        let is_faulty = |value: Value| {
+            self.sound_type(value).is_none() && self.innermost_fault(value).as_global().is_none()
+        };
+        if !(0..self.constants.len()).any(|index| is_faulty(ConstId::new(index).into())) {
+            return Ok(());
+        }
+        let nodes = (0..self.module.node_count()).map(|index| self.module.node(NodeId::new(index)));
+        let values = nodes.flat_map(|node| &node.operands).copied().filter_map(Md::as_value);
+        values
+            .filter(|&value| is_faulty(value))
+            .try_for_each(|value| self.constant_type(value).map(drop))
+    }
+
+    /// Requires: its parts are sound.
+    fn check_constant(&self, &Constant { ty, ref kind }: &Constant) -> Result<()> {
+        let (module, facts) = (self.module, self.facts(ty));
+        let type_of = |part| self.sound_type(part).unwrap_or(TypeId::VOID);
+        let is_number = facts.is_scalar(Class::Int) || facts.is_scalar(Class::Float);
+        let (fits, what) = match kind {
+            ConstantKind::Bits(_) | ConstantKind::WideBits(_) => (is_number, "a number"),
+            ConstantKind::Zero => (facts.is_value(), "zero"),
+            ConstantKind::Undef | ConstantKind::Poison => (facts.is_value(), "`undef` or `poison`"),
+            ConstantKind::Aggregate(members) => {
+                let count = members.len() as u64;
+                let fits = module.member_count(ty) == Some(count) && !facts.scalable;
+                ensure!(fits, "a constant of type {} cannot have {count} members", self.show(ty));
+                return (0..).zip(members).try_for_each(|(index, &member)| {
+                    let wanted = module.member_type(ty, index).unwrap_or(TypeId::VOID);
+                    self.same("a member of a constant", type_of(member), wanted)
+                });
+            }
+            ConstantKind::Bytes(bytes) => {
+                let array = Type::Array { element: TypeId::I8, len: bytes.len() as u64 };
+                (*module.ty(ty) == array, "a string of that length")
+            }
+            ConstantKind::Splat(lane) => {
+                (facts.lanes > 0 && facts.scalar == type_of(*lane), "a splat of that element")
+            }
+            ConstantKind::Expr(expr) => {
+                use Opcode::*;
+                let is_pure = matches!(expr.op.opcode(), FNeg | Binary | Cast | ICmp | FCmp | Gep)
+                    || matches!(expr.op.opcode(), Select | ExtractValue | InsertValue)
+                    || matches!(expr.op.opcode(), ExtractElement | InsertElement | ShuffleVector);
+                ensure!(is_pure, "`{}` cannot be a constant expression", expr.op.name());
+                let types: SmallVec<[TypeId; 8]> = kind.operands().map(type_of).collect();
+                return self.check_operation(expr.op, ty, expr.flags, &expr.operands, &types);
+            }
+            ConstantKind::BlockAddress { function, key } => {
+                ensure!(
+                    self.has_block(*function, *key),
+                    "`blockaddress` names no block, or the entry"
+                );
+                (facts.is_scalar(Class::Pointer), "an address")
+            }
+            ConstantKind::DsoLocalEquivalent(_)
+            | ConstantKind::NoCfi(_)
+            | ConstantKind::PtrAuth(_)
+            | ConstantKind::InlineAsm(_) => (facts.is_scalar(Class::Pointer), "an address"),
+            ConstantKind::Metadata(_) => (ty == TypeId::METADATA, "metadata"),
+        };
+        ensure!(fits, "{what} cannot have type {}", self.show(ty));
+        Ok(())
+    }
+
+    fn has_block(&self, function: GlobalId, key: Symbol) -> bool {
+        self.module.body(function).is_some_and(|body| {
+            let named = body.address_taken.iter().find(|taken| taken.0 == key);
+            named.is_some_and(|&(_, block)| body.is_placed(block) && body.entry() != Some(block))
+        })
+    }
+}

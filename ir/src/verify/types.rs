@@ -1,0 +1,128 @@
+//! Checks every type, and notes what the other checks ask about it.
+
+use super::walk::parts_first;
+use super::{Checker, ensure};
+use crate::{Error, Module, Result, Type, TypeId, limits, text};
+
+/// The sort of a type, or of a vector's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Class {
+    Int,
+    Float,
+    Pointer,
+    Aggregate,
+    /// A target type, or `x86_amx`.
+    Handle,
+    Token,
+    /// A typed pointer, which only hints may hold.
+    Hint,
+    /// `void`, `label`, `metadata` or a function.
+    NoValue,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Facts {
+    pub class: Class,
+    /// A vector's element type; any other type is its own.
+    pub scalar: TypeId,
+    /// A vector's length, or zero.
+    pub lanes: u32,
+    pub scalable: bool,
+    pub sized: bool,
+    depth: u16,
+}
+
+impl Facts {
+    /// Whether an operand or a result may have this type.
+    pub fn is_value(self) -> bool {
+        !matches!(self.class, Class::Hint | Class::NoValue)
+    }
+
+    pub fn is_scalar(self, class: Class) -> bool {
+        self.class == class && self.lanes == 0
+    }
+
+    pub fn shape(self) -> (u32, bool) {
+        (self.lanes, self.scalable)
+    }
+}
+
+impl Checker<'_> {
+    #[inline]
+    pub(super) fn facts(&self, ty: TypeId) -> Facts {
+        self.types[ty.index()]
+    }
+}
+
+pub(super) fn survey(module: &Module) -> Result<Vec<Facts>> {
+    let count = module.type_count();
+    let parts = |ty| {
+        let points = matches!(module.ty(ty), Type::TypedPointer { .. });
+        module.contained_types(ty).filter(move |_| !points)
+    };
+    let order =
+        parts_first(count, TypeId::index, (0..count).map(TypeId::new), parts).map_err(|_| {
+            Error::malformed("a struct type holds itself").with_help("hold a pointer to it instead")
+        })?;
+    let (class, scalar) = (Class::NoValue, TypeId::VOID);
+    let blank = Facts { class, scalar, lanes: 0, scalable: false, sized: false, depth: 0 };
+    let mut table = vec![blank; count];
+    for ty in order {
+        let depth = parts(ty).map(|part| table[part.index()].depth + 1).max().unwrap_or(0);
+        if usize::from(depth) > limits::NESTING {
+            let limit = limits::NESTING;
+            return Err(Error::limit(format!("types nest deeper than the limit of {limit}")));
+        }
+        let plain = |class, sized| Facts { class, scalar: ty, sized, depth, ..blank };
+        table[ty.index()] = match *module.ty(ty) {
+            Type::Void | Type::Label | Type::Metadata | Type::Function(_) => plain(class, false),
+            Type::Token => plain(Class::Token, false),
+            Type::X86Amx | Type::Target(_) => plain(Class::Handle, true),
+            Type::Int(_) => plain(Class::Int, true),
+            Type::Float(_) => plain(Class::Float, true),
+            Type::Pointer(_) => plain(Class::Pointer, true),
+            Type::TypedPointer { .. } => plain(Class::Hint, true),
+            Type::Vector { element, len, scalable } => {
+                Facts { lanes: len, scalable, depth, ..table[element.index()] }
+            }
+            Type::Named(_) if module.struct_body(ty).is_none() => plain(Class::Aggregate, false),
+            Type::Array { .. } | Type::Struct(_) | Type::Named(_) => {
+                plain(Class::Aggregate, parts(ty).all(|part| table[part.index()].sized))
+            }
+        };
+        check_parts(module, ty, &table)?;
+    }
+    Ok(table)
+}
+
+fn check_parts(module: &Module, ty: TypeId, table: &[Facts]) -> Result<()> {
+    let unfit = match module.ty(ty) {
+        Type::Int(bits) => {
+            ensure!((1..=limits::INTEGER_BITS).contains(bits), "`i{bits}` is no integer type");
+            None
+        }
+        Type::Pointer(space) => {
+            ensure!(*space < 1 << 24, "address space {space} does not fit in 24 bits");
+            None
+        }
+        Type::Vector { element, len, .. } => {
+            ensure!(*len > 0, "a vector type has no elements");
+            let lane = table[element.index()];
+            let is_scalar = !matches!(lane.class, Class::Aggregate | Class::Token | Class::NoValue);
+            (lane.lanes > 0 || !is_scalar).then_some(*element)
+        }
+        Type::Function(signature) => {
+            let fits =
+                |ty: TypeId| table[ty.index()].class != Class::NoValue || ty == TypeId::METADATA;
+            let result = Some(signature.result).filter(|&result| result != TypeId::VOID);
+            result.into_iter().chain(signature.params.iter().copied()).find(|&part| !fits(part))
+        }
+        Type::Array { .. } | Type::Struct(_) | Type::Named(_) => (module.contained_types(ty))
+            .find(|part| matches!(table[part.index()].class, Class::NoValue | Class::Token)),
+        _ => None,
+    };
+    unfit.map_or(Ok(()), |part| {
+        let [whole, part] = [ty, part].map(|ty| text::type_name(module, ty));
+        Err(Error::malformed(format!("`{part}` cannot be part of the type `{whole}`")))
+    })
+}
