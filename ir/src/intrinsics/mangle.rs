@@ -69,6 +69,6 @@ fn push_nested(module: &Module, ty: TypeId, out: &mut Vec<u8>, depth: usize) {
 pub(super) fn may_be_suffix(text: &[u8]) -> bool {
     const WORDS: [&str; 9] =
         ["bf16", "ppcf128", "nxv", "s_", "sl_", "f_", "tspirv.", "tdx.", "x86"];
-    matches!(text, [b'i' | b'f' | b'p' | b'v' | b'a', b'0'..=b'9', ..])
+    matches!(text, [b'i' | b'b' | b'f' | b'p' | b'v' | b'a', b'0'..=b'9', ..])
         || WORDS.iter().any(|word| text.starts_with(word.as_bytes()))
 }

@@ -238,8 +238,8 @@ intrinsics! {
     MaskedStore = "llvm.masked.store", ":V P+c b0", WritesArguments, 15;
     MaskedGather = "llvm.masked.gather", "V:Q0 b0 0", Anything, 15;
     MaskedScatter = "llvm.masked.scatter", ":V Q0 b0", Anything, 15;
-    MaskedExpandload = "llvm.masked.expandload", "V:P+c b0 0", Anything, 15;
-    MaskedCompressstore = "llvm.masked.compressstore", ":V P+c b0", WritesArguments, 15;
+    MaskedExpandload = "llvm.masked.expandload", "V:ptr+c b0 0", Anything, 15;
+    MaskedCompressstore = "llvm.masked.compressstore", ":V ptr+c b0", WritesArguments, 15;
     LifetimeStart = "llvm.lifetime.start", ":P+c", UsesArguments, 15;
     LifetimeEnd = "llvm.lifetime.end", ":P+c", UsesArguments, 15;
     InvariantStart = "llvm.invariant.start", "ptr:i64+i P+c", UsesArguments, 15;

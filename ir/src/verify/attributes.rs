@@ -21,8 +21,8 @@ fn subject(kind: AttrKind) -> Subject {
         NoUndef | InReg | Returned | ImmArg | NoFree | AlignStack | SwiftSelf | SwiftAsync => {
             Subject::Value
         }
-        SignExt | ZeroExt | NoExt | Range => Subject::Integers,
-        AllocAlign => Subject::Integer,
+        Range => Subject::Integers,
+        SignExt | ZeroExt | NoExt | AllocAlign => Subject::Integer,
         NoFpClass => Subject::Floats,
         Align => Subject::Pointers,
         AllocPtr
@@ -103,7 +103,7 @@ pub(crate) fn attribute_fits(module: &Module, attribute: &Attribute, ty: TypeId)
     attribute.kind().is_none_or(|kind| match subject(kind) {
         Subject::Function => false,
         Subject::Value => ty != TypeId::VOID || kind != NoUndef,
-        Subject::Integer => matches!(module.ty(ty), Type::Int(_)),
+        Subject::Integer => matches!(module.ty(ty), Type::Int(_) | Type::Byte(_)),
         Subject::Integers => module.int_width(ty).is_some(),
         Subject::Floats => holds_floats(module, ty),
         Subject::Pointer => module.is_pointer(ty),

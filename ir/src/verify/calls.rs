@@ -94,6 +94,19 @@ impl Checker<'_> {
                     )))
                 })
             }
+            (Callee::Lifetime, Some(id)) => {
+                self.same(
+                    "the call of an intrinsic",
+                    site.signature,
+                    module.global(id).value_type,
+                )?;
+                let is_alloca = operands[1]
+                    .as_inst()
+                    .is_some_and(|slot| matches!(body[slot].op, Op::Alloca { .. }));
+                let is_poison = || module.constant_kind(operands[1]) == Some(&ConstantKind::Poison);
+                ensure!(is_alloca || is_poison(), "a lifetime marker must name an `alloca`");
+                Ok(())
+            }
             (Callee::Misdeclared(intrinsic), Some(id)) => Err(self.misdeclared(intrinsic, id)),
             _ => Ok(()),
         }

@@ -96,7 +96,8 @@ impl Checker<'_> {
     fn check_constant(&self, &Constant { ty, ref kind }: &Constant) -> Result<()> {
         let (module, facts) = (self.module, self.facts(ty));
         let type_of = |part| self.sound_type(part).unwrap_or(TypeId::VOID);
-        let is_number = facts.is_scalar(Class::Int) || facts.is_scalar(Class::Float);
+        let is_number =
+            facts.lanes == 0 && matches!(facts.class, Class::Int | Class::Byte | Class::Float);
         let (fits, what) = match kind {
             ConstantKind::Bits(_) | ConstantKind::WideBits(_) => (is_number, "a number"),
             ConstantKind::Zero => (facts.is_value(), "zero"),

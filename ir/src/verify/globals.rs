@@ -23,16 +23,21 @@ pub(super) enum Callee {
     Intrinsic {
         immediates: u32,
     },
+    /// `llvm.lifetime.start` or `.end`.
+    Lifetime,
     Misdeclared(Intrinsic),
 }
 
 pub(super) fn survey(module: &Module) -> Vec<Facts> {
     let facts = |id| {
         let callee = match (module.intrinsic_of(id), module.signature_of(id)) {
-            (Some(intrinsic), Some(signature)) if intrinsic.fits(module, signature).is_some() => {
+            (Some(intrinsic), Some(signature)) if intrinsic.fits(module, signature).is_none() => {
+                Callee::Misdeclared(intrinsic)
+            }
+            (Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), Some(_)) => Callee::Lifetime,
+            (Some(intrinsic), Some(_)) => {
                 Callee::Intrinsic { immediates: intrinsic.immediates().map(|at| 1 << at).sum() }
             }
-            (Some(intrinsic), Some(_)) => Callee::Misdeclared(intrinsic),
             _ => Callee::Plain,
         };
         let has_address = matches!(callee, Callee::Plain) && !module.is_removed(id);

@@ -63,6 +63,10 @@ impl Checker<'_> {
                 self.check_exchange(ty, failure, expected, new)?;
                 self.check_access(op, access, pointer, new)
             }
+            (Op::AtomicRmw(_, access), &[pointer, value]) if flags.contains(Flags::ELEMENTWISE) => {
+                self.same(RESULT, ty, value)?;
+                self.check_access(op, access, pointer, self.facts(value).scalar)
+            }
             (Op::AtomicRmw(_, access), &[pointer, value]) => self
                 .same(RESULT, ty, value)
                 .and_then(|()| self.check_access(op, access, pointer, value)),
@@ -128,7 +132,7 @@ impl Checker<'_> {
             Op::ICmp(_) => Flags::SAMESIGN,
             Op::Gep { .. } => Flags::INBOUNDS | Flags::NUSW | Flags::NUW,
             Op::Alloca { .. } => Flags::INALLOCA | Flags::SWIFTERROR,
-            Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) => Flags::VOLATILE,
+            Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) => Flags::VOLATILE | Flags::ELEMENTWISE,
             Op::CmpXchg { .. } => Flags::VOLATILE | Flags::WEAK,
             Op::LandingPad => Flags::CLEANUP,
             Op::CatchSwitch | Op::CleanupRet => Flags::UNWINDS,
@@ -190,7 +194,7 @@ impl Checker<'_> {
     }
 
     fn check_cast(&self, op: CastOp, from: TypeId, to: TypeId) -> Result<()> {
-        use Class::{Float, Handle, Int, Pointer};
+        use Class::{Byte, Float, Handle, Int, Pointer};
         let (source, result) = (self.facts(from), self.facts(to));
         let between =
             |classes| (source.class, result.class) == classes && source.shape() == result.shape();
@@ -214,7 +218,9 @@ impl Checker<'_> {
                             source.scalar == result.scalar
                                 && source.lanes.max(1) == result.lanes.max(1)
                         }
-                        (Int | Float | Handle, Int | Float | Handle) => bits(from) == bits(to),
+                        (Int | Byte | Float | Handle, Int | Byte | Float | Handle)
+                        | (Byte, Pointer)
+                        | (Pointer, Byte) => bits(from) == bits(to),
                         _ => false,
                     }
             }

@@ -8,6 +8,7 @@ use crate::{Error, Module, Result, Type, TypeId, limits, text};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Class {
     Int,
+    Byte,
     Float,
     Pointer,
     Aggregate,
@@ -79,6 +80,7 @@ pub(super) fn survey(module: &Module) -> Result<Vec<Facts>> {
             Type::Token => plain(Class::Token, false),
             Type::X86Amx | Type::Target(_) => plain(Class::Handle, true),
             Type::Int(_) => plain(Class::Int, true),
+            Type::Byte(_) => plain(Class::Byte, true),
             Type::Float(_) => plain(Class::Float, true),
             Type::Pointer(_) => plain(Class::Pointer, true),
             Type::TypedPointer { .. } => plain(Class::Hint, true),
@@ -97,8 +99,8 @@ pub(super) fn survey(module: &Module) -> Result<Vec<Facts>> {
 
 fn check_parts(module: &Module, ty: TypeId, table: &[Facts]) -> Result<()> {
     let unfit = match module.ty(ty) {
-        Type::Int(bits) => {
-            ensure!((1..=limits::INTEGER_BITS).contains(bits), "`i{bits}` is no integer type");
+        Type::Int(bits) | Type::Byte(bits) => {
+            ensure!((1..=limits::INTEGER_BITS).contains(bits), "no type can have {bits} bits");
             None
         }
         Type::Pointer(space) => {
