@@ -3,6 +3,7 @@
 mod dominators;
 mod graph;
 mod loops;
+pub mod recurrences;
 
 pub use dominators::Dominators;
 pub use graph::{Cfg, Graph};

@@ -82,6 +82,17 @@ pub fn opaque_handle_type(module: &Module, struct_name: &[u8]) -> Option<TypeId>
     }
 }
 
+/// The address space of the pointer that stood for this target type; `None` if none did.
+pub(crate) fn handle_address_space(target_name: &[u8]) -> Option<u32> {
+    match str::from_utf8(target_name).ok()?.strip_prefix("spirv.")? {
+        "Image" | "SampledImage" | "Pipe" | "PipeStorage" | "VmeImageINTEL" => Some(1),
+        "Sampler" => Some(2),
+        name => {
+            (name.starts_with("Avc") || OPENCL_HANDLES.iter().any(|row| row.1 == name)).then_some(0)
+        }
+    }
+}
+
 fn opencl_handle(module: &Module, name: &str) -> Option<TypeId> {
     if let Some(image) = name.strip_prefix("image") {
         let (shape, access) =
