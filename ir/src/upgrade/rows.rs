@@ -126,8 +126,12 @@ impl<'a> Row<'a> {
             }
             _ => AttrSetId::EMPTY,
         };
+        // On a call of an intrinsic these restate the old declaration, but a copy's are its own.
+        let restates = !arguments.is_empty()
+            && self.to.starts_with("llvm.")
+            && !self.to.starts_with("llvm.mem");
         module.intern_attr_list(AttrList {
-            function: old.function,
+            function: if restates { AttrSetId::EMPTY } else { old.function },
             result: if self.returns.is_some() { AttrSetId::EMPTY } else { old.result },
             params: if self.operands.is_some() {
                 operands.iter().map(param).collect()

@@ -94,7 +94,7 @@ pub(super) const ROWS: &[Row] = &[
     annotation("llvm.var.annotation.*", VarAnnotation),
     annotation("llvm.ptr.annotation.*", PtrAnnotation),
     bit_count("llvm.arm.neon.vclz.*", Ctlz),
-    Row::rename("llvm.arm.neon.vcnt.*", Ctpop.name()),
+    Row::new("llvm.arm.neon.vcnt.*", &[ANY], Ctpop.name(), &[Old(0)]),
     integer_test("llvm.x86.sse41.ptestc"),
     integer_test("llvm.x86.sse41.ptestz"),
     integer_test("llvm.x86.sse41.ptestnzc"),
