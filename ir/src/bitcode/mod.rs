@@ -7,6 +7,8 @@ mod codes;
 mod debug_layout;
 mod read;
 mod stream;
+#[cfg(test)]
+mod tests;
 mod write;
 
 pub use read::read;

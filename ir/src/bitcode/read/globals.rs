@@ -156,9 +156,9 @@ impl ModuleReader<'_> {
             code::FUNCTION => has_body = self.function(&mut global, ty, fields)?,
             _ => self.alias(&mut global, record.code == code::IFUNC, fields)?,
         }
-        // Text leaves out what linkage and visibility imply.
+        // Linkage and visibility may imply it, whatever the record says.
         let is_hidden = global.visibility.is_some() && global.linkage != Linkage::ExternWeak;
-        global.dso_local &= !global.linkage.is_local() && !is_hidden;
+        global.dso_local |= global.linkage.is_local() || is_hidden;
         let pointer = self.tables.types.pointer(&self.module, ty.hint, global.address_space);
         let id = self.module.add_global(global);
         if self.module.global(id).name() != name {
