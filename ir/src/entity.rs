@@ -164,9 +164,15 @@ impl<K: Entity> IdSet<K> {
 impl<K: Entity> FromIterator<K> for IdSet<K> {
     fn from_iter<I: IntoIterator<Item = K>>(keys: I) -> Self {
         let mut set = Self::new();
-        for key in keys {
-            set.insert(key);
-        }
+        set.extend(keys);
         set
+    }
+}
+
+impl<K: Entity> Extend<K> for IdSet<K> {
+    fn extend<I: IntoIterator<Item = K>>(&mut self, keys: I) {
+        for key in keys {
+            self.insert(key);
+        }
     }
 }

@@ -349,6 +349,16 @@ impl Body {
         self.links[inst.index()].previous
     }
 
+    /// The next instruction in the whole function, for walks that edit as they go.
+    #[inline]
+    pub fn following(&self, inst: InstId) -> Option<InstId> {
+        self.next_inst(inst).or_else(|| {
+            let mut later =
+                successors(self.next_block(self.block_of(inst)?), |&it| self.next_block(it));
+            later.find_map(|block| self.first_inst(block))
+        })
+    }
+
     /// The instructions of one block, in order.
     #[inline]
     pub fn insts_of(&self, block: BlockId) -> impl Iterator<Item = InstId> {

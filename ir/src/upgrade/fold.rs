@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use crate::{BinaryOp, CastOp, FloatPredicate, IntPredicate, Module, Op, Type, TypeId, Value};
 
 /// The result of an operation; `None` if an operand is no such number, or the result is undefined.
-pub(super) fn operation(module: &Module, op: Op, ty: TypeId, operands: &[Value]) -> Option<Value> {
+pub fn operation(module: &Module, op: Op, ty: TypeId, operands: &[Value]) -> Option<Value> {
     let type_of = |value| module.constant_type(value);
     match (op, operands) {
         (Op::Select, &[condition, then, otherwise]) if type_of(condition) == TypeId::I1 => {

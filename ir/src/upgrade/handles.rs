@@ -93,6 +93,27 @@ pub(crate) fn handle_address_space(target_name: &[u8]) -> Option<u32> {
     }
 }
 
+/// The name that OpenCL C's struct for a handle had, such as `opencl.image2d_ro_t`.
+pub fn opaque_struct_name(module: &Module, ty: TypeId) -> Option<String> {
+    let crate::Type::Target(handle) = module.ty(ty) else { return None };
+    let kind = str::from_utf8(module.bytes(handle.name)).ok()?.strip_prefix("spirv.")?;
+    let name = match (kind, &*handle.ints, kind.strip_prefix("Avc")) {
+        ("Image", &[dim, depth, arrayed, samples, _, _, access], _) => {
+            let operands = [dim, u32::from(depth == 1), arrayed, samples];
+            let (shape, _) = IMAGE_SHAPES.iter().find(|row| row.1 == operands)?;
+            format!("image{shape}{}", ACCESSES.iter().find(|row| row.1 == access)?.0)
+        }
+        (.., Some(avc)) => {
+            let middle = avc.strip_suffix("INTEL")?;
+            format!("intel_sub_group_avc_{}", AVC_HANDLES.iter().find(|row| row.1 == middle)?.0)
+        }
+        (_, numbers, _) => {
+            OPENCL_HANDLES.iter().find(|row| (row.1, row.2) == (kind, numbers))?.0.into()
+        }
+    };
+    Some(format!("opencl.{name}_t"))
+}
+
 fn opencl_handle(module: &Module, name: &str) -> Option<TypeId> {
     if let Some(image) = name.strip_prefix("image") {
         let (shape, access) =

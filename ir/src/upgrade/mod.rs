@@ -18,7 +18,8 @@ mod x86;
 use std::fmt;
 
 pub use expressions::ConstantExpander;
-pub use handles::opaque_handle_type;
+pub use fold::operation as fold;
+pub use handles::{opaque_handle_type, opaque_struct_name};
 pub use rules::Rules;
 
 use crate::{Module, Result, TypeId, Value};
