@@ -1,3 +1,19 @@
 //! Translation between LLVM IR and SPIR-V.
+//!
+//! Imports run one way: [`lower`] and [`lift`] use [`legalize`], that uses [`mapping`], and that
+//! uses [`spirv`].
 
+pub mod legalize;
+mod lift;
+mod lower;
+pub mod mapping;
+mod options;
 pub mod spirv;
+mod target;
+mod trace;
+
+pub use lift::lift;
+pub use lower::lower;
+pub use options::*;
+pub use target::*;
+pub use trace::Trace;

@@ -104,6 +104,11 @@ impl<'m> Annotations<'m> {
         Self { module, decorations, first_decoration, names, member_names }
     }
 
+    /// By target.
+    pub fn all(&self) -> &[Decoration<'m>] {
+        &self.decorations
+    }
+
     /// Those of the id and of its members.
     #[inline]
     pub fn decorations(&self, target: Id) -> &[Decoration<'m>] {

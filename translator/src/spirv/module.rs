@@ -67,6 +67,7 @@ pub struct Module {
     /// By parent; `None` is the module.
     pub(super) children: HashMap<Option<EntryId>, Children>,
     pub(super) definitions: Vec<Option<EntryId>>,
+    is_edited: bool,
 }
 
 impl Module {
@@ -76,7 +77,14 @@ impl Module {
 
     pub(super) fn with_words(header: Header, words: Vec<u32>) -> Self {
         let definitions = vec![None; header.bound as usize];
-        Self { header, words, records: Vec::new(), children: HashMap::new(), definitions }
+        Self {
+            header,
+            words,
+            records: Vec::new(),
+            children: HashMap::new(),
+            definitions,
+            is_edited: false,
+        }
     }
 
     #[inline]
@@ -98,6 +106,11 @@ impl Module {
     /// Every entry, in the order of the binary form.
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         std::iter::successors(self.top_level().next(), |entry| entry.following())
+    }
+
+    /// Until entries are added, moved or removed, their ids count up in the order of the binary.
+    pub fn is_edited(&self) -> bool {
+        self.is_edited
     }
 
     /// How many entries were ever made.
@@ -242,6 +255,7 @@ impl Module {
 
     /// Makes two entries neighbours; `None` is their parent's edge.
     fn join(&mut self, parent: Option<EntryId>, before: Option<EntryId>, after: Option<EntryId>) {
+        self.is_edited = true;
         match before {
             Some(before) => self.records[before.index()].next = after,
             None => self.children.entry(parent).or_default().first = after,

@@ -198,6 +198,10 @@ impl ExtendedSet {
         rspirv::grammar::ext_inst_table(str::from_utf8(name).ok()?).map(Self)
     }
 
+    pub fn all(self) -> impl Iterator<Item = &'static ExtendedInstruction<'static>> {
+        self.0.iter()
+    }
+
     pub fn find(self, number: u32) -> Option<&'static ExtendedInstruction<'static>> {
         self.0.lookup_opcode(number)
     }

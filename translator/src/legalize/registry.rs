@@ -1,0 +1,89 @@
+//! Every pass and analysis, with its name and its place in the pipeline.
+
+use spv_ir::{Error, Module, Result};
+
+use super::opencl;
+use crate::{Target, Trace};
+
+pub struct Pass {
+    pub name: &'static str,
+    pub description: &'static str,
+    pub kind: PassKind,
+}
+
+pub enum PassKind {
+    /// Runs on each kernel module, in the order of [`PASSES`].
+    Kernel(fn(&mut Module, &Target) -> Result<()>),
+    /// Rewrites IR, but only when it is asked for by name.
+    Optional(fn(&mut Module, &Target) -> Result<()>),
+    /// Reports on IR, and changes nothing.
+    Analysis(fn(&Module) -> Result<String>),
+}
+
+impl PassKind {
+    /// Where the pass runs, for listings.
+    pub fn place(&self) -> &'static str {
+        match self {
+            Self::Kernel(_) => "kernel",
+            Self::Optional(_) => "on request",
+            Self::Analysis(_) => "analysis",
+        }
+    }
+}
+
+pub static PASSES: &[Pass] = &[
+    Pass {
+        name: "spirv-lower-builtin-variables",
+        description: "Turns loads of built-in variables into calls",
+        kind: PassKind::Kernel(|module, _| opencl::read_built_ins_by_calls(module)),
+    },
+    Pass {
+        name: "ocl-to-spirv",
+        description: "Turns calls of OpenCL C's builtins into __spirv_* calls",
+        kind: PassKind::Kernel(opencl::to_friendly),
+    },
+    Pass {
+        name: "spirv-to-ocl",
+        description: "Turns __spirv_* calls into calls of OpenCL C's builtins",
+        kind: PassKind::Optional(|module, target| {
+            opencl::from_friendly(module, target.options.builtins)
+        }),
+    },
+    Pass {
+        name: "recurrences",
+        description: "Lists the reductions in loops",
+        kind: PassKind::Analysis(spv_ir::analysis::recurrences::report),
+    },
+];
+
+impl Pass {
+    pub fn named(name: &str) -> Result<&'static Self> {
+        PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| {
+            Error::unsupported(format!("there is no pass named `{name}`"))
+                .with_help("--list-passes shows them all")
+        })
+    }
+
+    pub fn rewrite(&self, module: &mut Module, target: &Target, trace: &mut Trace) -> Result<()> {
+        let (PassKind::Kernel(run) | PassKind::Optional(run)) = self.kind else {
+            return Err(Error::unsupported(format!("`{}` does not rewrite IR", self.name)));
+        };
+        trace.time(self.name, || run(module, target))?;
+        trace.after_pass(self.name, module, target.options.llvm_version)
+    }
+
+    pub fn analyze(&self, module: &Module) -> Result<String> {
+        match self.kind {
+            PassKind::Analysis(report) => report(module),
+            _ => Err(Error::unsupported(format!("`{}` is not an analysis", self.name))
+                .with_help("run it with --rewrite --passes")),
+        }
+    }
+}
+
+/// Makes a verified module legal for [`crate::lower`].
+pub fn legalize(module: &mut Module, target: &Target, trace: &mut Trace) -> Result<()> {
+    let mut pipeline = PASSES.iter().filter(|pass| matches!(pass.kind, PassKind::Kernel(_)));
+    pipeline.try_for_each(|pass| pass.rewrite(module, target, trace))?;
+    if cfg!(debug_assertions) { spv_ir::verify::verify(module) } else { Ok(()) }
+}

@@ -1,0 +1,227 @@
+//! Lifts any instruction that LLVM lacks to a `__spirv_*` call, by the grammar.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use spv_ir::intrinsics::Intrinsic;
+use spv_ir::{
+    AttrListId, CallSite, CallSiteId, Error, Global, GlobalId, GlobalKind, Linkage, Op as Ir,
+    Result, TypeId, UnnamedAddr, Value, Variable,
+};
+
+use super::function::{BodyLifter, Values};
+use super::{Meaning, unsupported};
+use crate::mapping::callees::can_be_called;
+use crate::mapping::friendly::{Friendly, Operation};
+use crate::mapping::memory::space;
+use crate::spirv::grammar::{LogicalOperand, OperandKind};
+use crate::spirv::spec::{Decoration, FPRoundingMode, Op};
+use crate::spirv::{Entry, Expectation, is_id, split_string};
+
+/// The result type, and then those of the arguments.
+type Types = SmallVec<[TypeId; 6]>;
+
+/// The declarations that one thread has used, since naming one takes far longer than a call.
+#[derive(Default)]
+pub struct Declared {
+    builtins: HashMap<(Friendly, Types), (GlobalId, CallSiteId)>,
+    intrinsics: HashMap<(Intrinsic, AttrListId, Types), (GlobalId, CallSiteId)>,
+    operands: HashMap<Operation, &'static [LogicalOperand]>,
+}
+
+impl<'a> BodyLifter<'_, 'a> {
+    pub fn friendly(
+        &mut self,
+        entry: Entry<'a>,
+        op: Op,
+        ty: TypeId,
+        arguments: &[u32],
+    ) -> Result<Option<Value>> {
+        let module = &self.cx.module;
+        let (operation, arguments) = match (op, arguments) {
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, [set, number, rest @ ..]) => {
+                match self.cx.meaning(*set)? {
+                    Meaning::NonSemanticSet => return Ok(None),
+                    Meaning::Set(set) => (Operation::Extended(set, *number), rest),
+                    _ => {
+                        let name = entry.extended_set_name().unwrap_or_default();
+                        return Err(Error::unsupported(format!(
+                            "instructions of the set `{}` cannot be lifted",
+                            name.escape_ascii()
+                        )));
+                    }
+                }
+            }
+            (Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse, _) => {
+                let spec_id = self.cx.spec_id(entry).ok_or_else(|| unsupported(entry))?;
+                let operands = [module.const_i32(spec_id), self.cx.scalar(entry, op, ty)?];
+                return self
+                    .friendly_call(Op::SpecConstant.into(), entry, ty, &operands, &[])
+                    .map(Some);
+            }
+            (Op::ConstantComposite | Op::SpecConstantComposite, _) => {
+                let members = self.values(&self.cx.members_of(entry))?;
+                let op = if module.member_count(ty).is_some() {
+                    Op::SpecConstantComposite
+                } else {
+                    Op::CompositeConstruct
+                };
+                return self.friendly_call(op.into(), entry, ty, &members, &[]).map(Some);
+            }
+            (Op::CompositeConstructContinuedINTEL, _) => return Ok(None),
+            _ if can_be_called(op.into(), ty) => (op.into(), arguments),
+            _ => return Err(unsupported(entry)),
+        };
+        let listed = *self
+            .scratch
+            .declared
+            .operands
+            .entry(operation)
+            .or_insert_with(|| operation.operands());
+        if listed.is_empty() && matches!(operation, Operation::Extended(..)) {
+            return Err(entry.malformed("names an instruction that its set does not have"));
+        }
+        let (operands, typed) = self.friendly_operands(entry, listed, arguments)?;
+        self.friendly_call(operation, entry, ty, &operands, &typed).map(Some)
+    }
+
+    /// The arguments, and their types with pointers typed.
+    fn friendly_operands(
+        &mut self,
+        entry: Entry,
+        listed: &'static [LogicalOperand],
+        mut words: &[u32],
+    ) -> Result<(Values, Types)> {
+        let (mut expected, mut operands, mut types) =
+            (Expectation::new(listed), Values::new(), Types::new());
+        while let Some((&word, rest)) = words.split_first() {
+            let kind = expected.next_kind().filter(|&kind| is_id(kind) || expected.saw(kind, word));
+            let (operand, rest) =
+                match kind.ok_or_else(|| entry.malformed("has an operand that we do not know"))? {
+                    kind if is_id(kind) => (self.value(word)?, rest),
+                    OperandKind::LiteralString => {
+                        let (text, rest) = split_string(words)
+                            .ok_or_else(|| entry.malformed("has a string with no end"))?;
+                        (self.string_constant(&text), rest)
+                    }
+                    _ => (self.cx.module.const_i32(word), rest),
+                };
+            let ty = self.type_of(operand);
+            let is_typed = self.cx.module.is_pointer(ty)
+                && kind.is_some_and(is_id)
+                && !self.cx.functions.contains_key(&word);
+            types.push(if is_typed {
+                self.cx.typed(self.cx.type_of(self.cx.definition(word)?)?)
+            } else {
+                ty
+            });
+            operands.push(operand);
+            words = rest;
+        }
+        if expected.is_met() {
+            Ok((operands, types))
+        } else {
+            Err(entry.malformed("lacks an operand"))
+        }
+    }
+
+    fn string_constant(&self, text: &[u8]) -> Value {
+        let module = &self.cx.module;
+        let name = module.symbol([b"spirv.string.", text].concat());
+        let make = || {
+            let content = module.const_bytes(&[text, b"\0"].concat());
+            let mut global = Global::new(
+                name,
+                module.constant_type(content),
+                GlobalKind::Variable(Variable::new(Some(content), true)),
+            );
+            (global.linkage, global.unnamed_addr, global.address_space) =
+                (Linkage::Private, Some(UnnamedAddr::Global), space::CONSTANT);
+            global
+        };
+        module.global_or_insert_with(name, make).into()
+    }
+
+    /// `typed` has the arguments' types with pointers typed, or is empty.
+    pub fn friendly_call(
+        &mut self,
+        operation: Operation,
+        entry: Entry,
+        ty: TypeId,
+        arguments: &[Value],
+        typed: &[TypeId],
+    ) -> Result<Value> {
+        let module = &self.cx.module;
+        let find =
+            |decoration| entry.result().and_then(|id| self.cx.annotations.find(id, decoration));
+        let rounding = find(Decoration::FPRoundingMode)
+            .map(|mode| mode.first().and_then(|&mode| FPRoundingMode::from_u32(mode)));
+        let name = Friendly {
+            saturated: find(Decoration::SaturatedConversion).is_some(),
+            rounding: rounding
+                .map(|mode| {
+                    mode.ok_or_else(|| entry.malformed("has a rounding mode that we do not know"))
+                })
+                .transpose()?,
+            ..operation.into()
+        };
+        let mut types = Types::from(typed);
+        types.extend(arguments[typed.len()..].iter().map(|&argument| self.type_of(argument)));
+        types.insert(
+            0,
+            if module.is_pointer(ty) { self.cx.typed(self.cx.type_of(entry)?) } else { ty },
+        );
+        let declared = self.scratch.declared.builtins.entry((name, types)).or_insert_with_key(
+            |(name, types)| {
+                site_of(module, name.declare(module, types[0], &types[1..]), AttrListId::EMPTY)
+            },
+        );
+        let (callee, site) = *declared;
+        Ok(self.emit_call(callee, site, ty, arguments))
+    }
+
+    /// Calls an intrinsic that has no result.
+    pub fn call_intrinsic(
+        &mut self,
+        intrinsic: Intrinsic,
+        attributes: AttrListId,
+        arguments: &[Value],
+    ) {
+        let module = &self.cx.module;
+        let types: Types = arguments.iter().map(|&argument| self.type_of(argument)).collect();
+        let declared = self.scratch.declared.intrinsics.entry((intrinsic, attributes, types));
+        let (callee, site) = *declared.or_insert_with_key(|(.., types)| {
+            site_of(module, module.declare_intrinsic(intrinsic, TypeId::VOID, types), attributes)
+        });
+        self.emit_call(callee, site, TypeId::VOID, arguments);
+    }
+
+    fn emit_call(
+        &mut self,
+        callee: GlobalId,
+        site: CallSiteId,
+        ty: TypeId,
+        arguments: &[Value],
+    ) -> Value {
+        let operands: Values = [callee.into()].iter().chain(arguments).copied().collect();
+        self.build().value(Ir::Call(site), ty, &operands)
+    }
+}
+
+fn site_of(
+    module: &spv_ir::Module,
+    callee: GlobalId,
+    attributes: AttrListId,
+) -> (GlobalId, CallSiteId) {
+    let global = module.global(callee);
+    let convention =
+        global.as_function().map_or(spv_ir::CallingConv::C, |function| function.convention);
+    (
+        callee,
+        module.intern_call_site(CallSite {
+            signature: global.value_type,
+            convention,
+            attributes,
+            bundles: Box::default(),
+        }),
+    )
+}

@@ -1,0 +1,225 @@
+//! Lifts variables, loads, stores, copies and pointer arithmetic.
+
+use spv_ir::intrinsics::Intrinsic;
+use spv_ir::{
+    Access, Align, AttachmentsId, AttrKind, AttrList, Attribute, BinaryOp, CastOp, Error, Flags,
+    InstId, Op as Ir, Result, TypeId, Value,
+};
+
+use super::function::BodyLifter;
+use crate::spirv::spec::{MemoryAccess, Op};
+use crate::spirv::{Entry, Id};
+
+/// What a memory operand says.
+#[derive(Clone, Copy)]
+struct Manner {
+    mask: MemoryAccess,
+    align: Option<Align>,
+}
+
+impl Manner {
+    /// Takes one from the start of `words`. With no words left, it says nothing.
+    #[inline]
+    fn take(entry: Entry, words: &mut &[u32]) -> Result<Self> {
+        let mask = MemoryAccess::from_bits_retain(words.split_off_first().map_or(0, |&mask| mask));
+        let aliasing = MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK;
+        if !(MemoryAccess::VOLATILE | MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL | aliasing)
+            .contains(mask)
+        {
+            return Err(Error::unsupported(format!(
+                "{} has memory operands that a kernel cannot",
+                entry.name()
+            )));
+        }
+        let count = (mask & (MemoryAccess::ALIGNED | aliasing)).bits().count_ones() as usize;
+        let parameters =
+            words.split_off(..count).ok_or_else(|| entry.malformed("lacks a memory operand"))?;
+        let bytes = parameters.first().filter(|_| mask.contains(MemoryAccess::ALIGNED));
+        Ok(Self { mask, align: bytes.and_then(|&bytes| Align::from_bytes(bytes.into())) })
+    }
+
+    fn is_volatile(self) -> bool {
+        self.mask.contains(MemoryAccess::VOLATILE)
+    }
+}
+
+impl BodyLifter<'_, '_> {
+    pub fn variable(&mut self, entry: Entry, ty: TypeId) -> Result<Value> {
+        let (content, initializer) = self.cx.variable_parts(entry)?;
+        let align = self.cx.alignment(entry.result().unwrap_or(0))?;
+        let initializer = initializer.map(|id| self.value(id)).transpose()?;
+        let mut b = self.build();
+        let pointer = b.alloca(content, align);
+        if let Some(initializer) = initializer {
+            b.store(initializer, pointer, align);
+        }
+        Ok(b.cast(CastOp::AddrSpaceCast, pointer, ty))
+    }
+
+    #[inline]
+    pub fn access(
+        &mut self,
+        entry: Entry,
+        op: Op,
+        ty: TypeId,
+        arguments: &[u32],
+    ) -> Result<Option<Value>> {
+        match (op, arguments) {
+            (Op::Load, [pointer, rest @ ..]) => {
+                let (pointer, manner) = (self.value(*pointer)?, Manner::take(entry, &mut &*rest)?);
+                Ok(Some(self.simple_access(Ir::Load, ty, &[pointer], manner).into()))
+            }
+            (Op::Store, [pointer, value, rest @ ..]) => {
+                let (operands, manner) = (
+                    [self.value(*value)?, self.value(*pointer)?],
+                    Manner::take(entry, &mut &*rest)?,
+                );
+                self.simple_access(Ir::Store, TypeId::VOID, &operands, manner);
+                Ok(None)
+            }
+            (Op::CopyMemory, [to, from, rest @ ..]) => {
+                let size = self.size_of_pointee(*to).or_else(|_| self.size_of_pointee(*from))?;
+                let len = self.cx.module.const_bits(self.cx.module.pointer_sized_int(0), size);
+                self.copy(entry, [*to, *from], len, rest)
+            }
+            (Op::CopyMemorySized, [to, from, len, rest @ ..]) => {
+                let len = self.value(*len)?;
+                self.copy(entry, [*to, *from], len, rest)
+            }
+            (Op::LifetimeStart | Op::LifetimeStop, &[pointer, _]) => {
+                let pointer = self.value(pointer)?;
+                // LLVM has these markers only for whole variables.
+                if pointer
+                    .as_inst()
+                    .is_some_and(|inst| matches!(self.body[inst].op, Ir::Alloca { .. }))
+                {
+                    let marker = if op == Op::LifetimeStart {
+                        Intrinsic::LifetimeStart
+                    } else {
+                        Intrinsic::LifetimeEnd
+                    };
+                    self.call_intrinsic(marker, spv_ir::AttrListId::EMPTY, &[pointer]);
+                }
+                Ok(None)
+            }
+            _ => Err(entry.malformed("has the wrong number of operands")),
+        }
+    }
+
+    #[inline]
+    fn simple_access(
+        &mut self,
+        op: fn(Access) -> Ir,
+        ty: TypeId,
+        operands: &[Value],
+        manner: Manner,
+    ) -> InstId {
+        let flags = if manner.is_volatile() { Flags::VOLATILE } else { Flags::empty() };
+        let inst = self.build().inst(op(Access::aligned(manner.align)), ty, flags, operands);
+        if manner.mask.contains(MemoryAccess::NONTEMPORAL) {
+            let module = &self.cx.module;
+            self.body.attachments[inst] = module.with_attachment(
+                AttachmentsId::EMPTY,
+                "nontemporal",
+                module.add_tuple([module.md_i32(1)]),
+            );
+        }
+        inst
+    }
+
+    fn copy(
+        &mut self,
+        entry: Entry,
+        [to, from]: [Id; 2],
+        len: Value,
+        mut rest: &[u32],
+    ) -> Result<Option<Value>> {
+        let module = &self.cx.module;
+        let target = Manner::take(entry, &mut rest)?;
+        let source = if rest.is_empty() { target } else { Manner::take(entry, &mut rest)? };
+        let set_of = |manner: Manner| {
+            module.intern_attr_set(
+                manner.align.map(|align| Attribute::Int(AttrKind::Align, align.bytes())),
+            )
+        };
+        let attributes = module.intern_attr_list(AttrList {
+            params: [target, source].map(set_of).into_iter().collect(),
+            ..AttrList::default()
+        });
+        let arguments = [
+            self.value(to)?,
+            self.value(from)?,
+            len,
+            module.const_bool(target.is_volatile() || source.is_volatile()),
+        ];
+        self.call_intrinsic(Intrinsic::Memcpy, attributes, &arguments);
+        Ok(None)
+    }
+
+    pub fn size_of_pointee(&self, pointer: Id) -> Result<u64> {
+        let layout = self.cx.module.layout_of(self.cx.pointee_of(pointer)?);
+        layout.map(|layout| layout.size).ok_or_else(|| {
+            Error::malformed(format!("%{pointer} points to a type that has no size"))
+        })
+    }
+
+    #[inline]
+    pub fn access_chain(&mut self, entry: Entry, op: Op, arguments: &[u32]) -> Result<Value> {
+        use Op::*;
+        let is_typed = matches!(
+            op,
+            AccessChain | InBoundsAccessChain | PtrAccessChain | InBoundsPtrAccessChain
+        );
+        let (source, ids) = match arguments {
+            [base, ..] if is_typed => (self.cx.pointee_of(*base)?, arguments),
+            [source, ids @ ..] if !ids.is_empty() => (self.cx.ty(*source)?, ids),
+            _ => return Err(entry.malformed("lacks a base")),
+        };
+        let (module, mut operands) = (&self.cx.module, self.values(ids)?);
+        if matches!(
+            op,
+            AccessChain
+                | InBoundsAccessChain
+                | UntypedAccessChainKHR
+                | UntypedInBoundsAccessChainKHR
+        ) {
+            operands.insert(1, module.const_i32(0));
+        }
+        // LLVM wants a struct's index to be an `i32`, and SPIR-V takes any width.
+        let mut ty = source;
+        for index in operands.iter_mut().skip(2) {
+            let number = module.struct_body(ty).map(|_| module.as_bits(*index).unwrap_or(u64::MAX));
+            ty = module
+                .member_type(ty, number.unwrap_or(0))
+                .ok_or_else(|| entry.malformed("has an index that names no member"))?;
+            if let Some(number) = number.filter(|_| module.constant_type(*index) != TypeId::I32) {
+                *index = module.const_i32(number as u32);
+            }
+        }
+        let in_bounds = matches!(
+            op,
+            InBoundsAccessChain
+                | InBoundsPtrAccessChain
+                | UntypedInBoundsAccessChainKHR
+                | UntypedInBoundsPtrAccessChainKHR
+        );
+        Ok(self.build().gep(
+            source,
+            operands[0],
+            &operands[1..],
+            if in_bounds { Flags::INBOUNDS } else { Flags::empty() },
+        ))
+    }
+
+    pub fn pointer_difference(&mut self, ty: TypeId, left: Id, right: Id) -> Result<Value> {
+        let is_typed = self.cx.pointee_of(left).is_ok();
+        let stride = if is_typed { self.size_of_pointee(left)? } else { 1 };
+        let (pointers, size) =
+            ([self.value(left)?, self.value(right)?], self.cx.module.pointer_sized_int(0));
+        let mut b = self.build();
+        let [left, right] = pointers.map(|pointer| b.cast(CastOp::PtrToInt, pointer, size));
+        let bytes = b.sub(left, right);
+        let count = b.binary(BinaryOp::SDiv, bytes, b.module.const_bits(size, stride));
+        Ok(b.resize(count, ty, true))
+    }
+}

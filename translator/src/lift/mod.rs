@@ -1,0 +1,190 @@
+//! Turns a SPIR-V kernel module into IR, with `__spirv_*` calls for what LLVM lacks.
+//!
+//! Module-level entries are read in order on one thread; then functions are lifted side by side.
+//! The input is not trusted, so what is built is typed only as well as the input was until the
+//! verifier has seen it.
+//!
+//! Ensures: the result is verified.
+
+mod composites;
+mod constants;
+mod decorations;
+mod friendly;
+mod function;
+mod globals;
+mod instructions;
+mod kernels;
+mod memory;
+mod types;
+
+use hashbrown::HashMap;
+use spv_ir::entity::SideTable;
+use spv_ir::{Error, Module, Result, SourceForm, Value, parallel};
+
+use self::globals::{Callable, Linkages};
+use self::types::LiftedType;
+use crate::legalize::opencl;
+use crate::mapping::friendly::Set;
+use crate::spirv::grammar::Class;
+use crate::spirv::spec::Op;
+use crate::spirv::{self, Annotations, Entry, EntryId, Id, split_string};
+use crate::{BuiltinForm, Options};
+
+pub fn lift(spirv: &spirv::Module, options: &Options) -> Result<Module> {
+    if spirv.is_edited() {
+        return lift(&spirv::Module::from_words(spirv.to_words())?, options);
+    }
+    let mut lifter = Lifter {
+        spirv,
+        options,
+        annotations: Annotations::of(spirv),
+        module: Module::new(),
+        meanings: SideTable::new(),
+        functions: HashMap::new(),
+        linkages: Linkages::default(),
+        argument_strings: kernels::argument_strings(spirv),
+        has_expressions: false,
+    };
+    lifter.module.source_form = SourceForm::Spirv;
+    lifter.choose_triple()?;
+    lifter.linkages = lifter.gather_linkages()?;
+    for entry in spirv.top_level() {
+        lifter.top_level(entry).map_err(|error| error.at(entry.location()))?;
+    }
+    lifter.describe_module()?;
+
+    let mut defined: Vec<_> =
+        spirv.functions().filter(|function| function.blocks().next().is_some()).collect();
+    defined.retain(|function| {
+        function.result().is_some_and(|id| !lifter.linkages.wrapped.contains_key(&id))
+    });
+    let bodies =
+        parallel::try_map(spirv.entry_count(), defined, Default::default, |scratch, function| {
+            lifter.body(scratch, function)
+        })?;
+    let Lifter { mut module, has_expressions, .. } = lifter;
+    for (id, body) in bodies {
+        module.set_body(id, body);
+    }
+    if has_expressions {
+        // Most of the operations of `OpSpecConstantOp` are ones that LLVM's constants have lost.
+        spv_ir::upgrade::upgrade(&mut module, &Default::default())?;
+    }
+    spv_ir::verify::verify(&module)?;
+    opencl::read_built_ins_by_calls(&mut module)?;
+    if options.builtins != BuiltinForm::Friendly {
+        opencl::from_friendly(&mut module, options.builtins)?;
+        spv_ir::verify::verify(&module)?;
+    }
+    Ok(module)
+}
+
+/// What a module-level id stands for.
+#[derive(Clone, Copy, Default)]
+enum Meaning {
+    #[default]
+    Nothing,
+    Type(LiftedType),
+    /// A constant or a global, and how deep it nests.
+    Value(Value, u16),
+    /// A value that IR can only compute, which each function that uses it does on entry.
+    Computed,
+    Set(Set),
+    /// A set whose instructions can be dropped with no change of behaviour.
+    NonSemanticSet,
+}
+
+struct Lifter<'a> {
+    spirv: &'a spirv::Module,
+    options: &'a Options,
+    annotations: Annotations<'a>,
+    module: Module,
+    meanings: SideTable<EntryId, Meaning>,
+    functions: HashMap<Id, Callable>,
+    linkages: Linkages,
+    argument_strings: Vec<Vec<u8>>,
+    has_expressions: bool,
+}
+
+impl<'a> Lifter<'a> {
+    #[inline]
+    fn definition(&self, id: Id) -> Result<Entry<'a>> {
+        self.spirv
+            .definition(id)
+            .ok_or_else(|| Error::malformed(format!("%{id} is used, but nothing defines it")))
+    }
+
+    #[inline]
+    fn meaning(&self, id: Id) -> Result<Meaning> {
+        Ok(self.meanings[self.definition(id)?.id()])
+    }
+
+    /// Whether the IR is for a driver, which takes specialisation constants at their defaults.
+    fn is_for_driver(&self) -> bool {
+        self.options.builtins != BuiltinForm::Friendly
+    }
+
+    fn top_level(&mut self, entry: Entry<'a>) -> Result<()> {
+        let info = entry.info().ok_or_else(|| unsupported(entry))?;
+        self.meanings[entry.id()] = match (info.op, info.class) {
+            (Op::ExtInstImport, _) => extended_set(entry)?,
+            (Op::TypeForwardPointer, _) => return self.forward_pointer(entry),
+            (Op::Function, _) => return self.declare_function(entry).map(drop),
+            (Op::Variable | Op::UntypedVariableKHR, _) => {
+                Meaning::Value(self.variable(entry)?.into(), 0)
+            }
+            (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) if self.is_non_semantic(entry)? => {
+                return Ok(());
+            }
+            (Op::Extension | Op::Nop, _) | (_, Class::Mode | Class::Debug | Class::Annotation) => {
+                return Ok(());
+            }
+            // The entry that these go on from reads them.
+            (
+                Op::TypeStructContinuedINTEL
+                | Op::ConstantCompositeContinuedINTEL
+                | Op::SpecConstantCompositeContinuedINTEL,
+                _,
+            ) => return Ok(()),
+            (_, Class::Type) => Meaning::Type(self.make_type(entry, info.op)?),
+            (Op::Undef | Op::ConstantFunctionPointerINTEL, _) | (_, Class::Constant) => {
+                self.make_constant(entry, info.op)?
+            }
+            _ => return Err(unsupported(entry)),
+        };
+        Ok(())
+    }
+
+    fn is_non_semantic(&self, entry: Entry) -> Result<bool> {
+        let ([set], _) = entry.split()?;
+        Ok(matches!(self.meaning(set)?, Meaning::NonSemanticSet))
+    }
+}
+
+fn extended_set(entry: Entry) -> Result<Meaning> {
+    let name = string_of(entry, entry.arguments())?;
+    let only_describes = name.starts_with(b"NonSemantic.")
+        || [&b"OpenCL.DebugInfo.100"[..], b"DebugInfo", b"SPIRV.debug"].contains(&&*name);
+    Ok(Set::from_name(&name).map_or(
+        if only_describes { Meaning::NonSemanticSet } else { Meaning::Nothing },
+        Meaning::Set,
+    ))
+}
+
+fn string_of(entry: Entry, words: &[u32]) -> Result<Vec<u8>> {
+    split_string(words)
+        .map(|(text, _)| text)
+        .ok_or_else(|| entry.malformed("has a string with no end"))
+}
+
+/// The arguments of an entry, and then those of the entries that go on from it.
+fn continued_arguments(entry: Entry, continuation: Op) -> Vec<u32> {
+    let later = std::iter::successors(entry.next(), |entry| entry.next())
+        .take_while(|entry| entry.is(continuation));
+    [entry].into_iter().chain(later).flat_map(|entry| entry.arguments()).copied().collect()
+}
+
+#[cold]
+fn unsupported(entry: Entry) -> Error {
+    Error::unsupported(format!("{} cannot be lifted here", entry.name())).at(entry.location())
+}

@@ -1,0 +1,216 @@
+//! Lifts types.
+
+use spv_ir::{Error, FloatKind, Result, StructBody, Symbol, Type, TypeId, limits};
+
+use super::{Lifter, Meaning, continued_arguments, string_of, unsupported};
+use crate::mapping::memory::lift_space;
+use crate::spirv::grammar::{self, OperandKind};
+use crate::spirv::spec::{Decoration, FPEncoding, Op, StorageClass};
+use crate::spirv::{Entry, Id};
+
+/// More lanes than an instruction could list.
+const MOST_LANES: u32 = 1 << 16;
+
+#[derive(Clone, Copy)]
+pub struct LiftedType {
+    pub ty: TypeId,
+    /// What a typed pointer points to.
+    pub pointee: Option<TypeId>,
+    depth: u16,
+}
+
+impl Lifter<'_> {
+    #[inline]
+    pub(super) fn lifted_type(&self, id: Id) -> Result<LiftedType> {
+        match self.meaning(id)? {
+            Meaning::Type(lifted) => Ok(lifted),
+            _ => Err(Error::malformed(format!(
+                "%{id} is used as a type, but is not declared as one before that"
+            ))),
+        }
+    }
+
+    #[inline]
+    pub(super) fn ty(&self, id: Id) -> Result<TypeId> {
+        Ok(self.lifted_type(id)?.ty)
+    }
+
+    /// The type of an entry's result.
+    #[inline]
+    pub(super) fn type_of(&self, entry: Entry) -> Result<LiftedType> {
+        self.lifted_type(
+            entry
+                .result_type()
+                .ok_or_else(|| Error::malformed(format!("{} is used as a value", entry.name())))?,
+        )
+    }
+
+    /// What the value with this id points to.
+    #[inline]
+    pub(super) fn pointee_of(&self, id: Id) -> Result<TypeId> {
+        self.type_of(self.definition(id)?)?
+            .pointee
+            .ok_or_else(|| Error::malformed(format!("%{id} is not a typed pointer")))
+    }
+
+    /// A type as mangling needs it: with its pointee, if it has one.
+    pub(super) fn typed(&self, lifted: LiftedType) -> TypeId {
+        let pointer = lifted.pointee.zip(self.module.address_space(lifted.ty));
+        pointer.map_or(lifted.ty, |(pointee, space)| self.module.typed_pointer_type(pointee, space))
+    }
+
+    pub(super) fn address_space(&self, class: u32) -> Result<u32> {
+        StorageClass::from_u32(class).and_then(lift_space).ok_or_else(|| {
+            let name = grammar::enumerant_name(OperandKind::StorageClass, class);
+            Error::unsupported(format!("the storage class {name} cannot be lifted"))
+        })
+    }
+
+    pub(super) fn forward_pointer(&mut self, entry: Entry) -> Result<()> {
+        let ([pointer, class], _) = entry.split()?;
+        let (declared, ty) =
+            (self.definition(pointer)?, self.module.pointer_type(self.address_space(class)?));
+        if declared.as_type().and_then(|ty| ty.storage_class()) != Some(class) {
+            return Err(entry.malformed("does not match a pointer type"));
+        }
+        if let Meaning::Nothing = self.meanings[declared.id()] {
+            self.meanings[declared.id()] =
+                Meaning::Type(LiftedType { ty, pointee: None, depth: 0 });
+        }
+        Ok(())
+    }
+
+    pub(super) fn make_type(&self, entry: Entry, op: Op) -> Result<LiftedType> {
+        let module = &self.module;
+        self.refuse_decorations(
+            entry,
+            &[Decoration::CPacked, Decoration::Alignment, Decoration::ArrayStride],
+        )?;
+        let mut depth = 0;
+        let mut part = |id: Id| {
+            self.lifted_type(id)
+                .inspect(|part| depth = depth.max(part.depth + 1))
+                .map(|part| part.ty)
+        };
+        let ty = match (op, entry.arguments()) {
+            (Op::TypeVoid, _) => TypeId::VOID,
+            (Op::TypeBool, _) => TypeId::I1,
+            (Op::TypeInt, &[bits @ 1..=limits::INTEGER_BITS, _]) => module.int_type(bits),
+            (Op::TypeFloat, [16]) => TypeId::HALF,
+            (Op::TypeFloat, [32]) => TypeId::FLOAT,
+            (Op::TypeFloat, [64]) => TypeId::DOUBLE,
+            (Op::TypeFloat, &[16, encoding]) if encoding == FPEncoding::BFloat16KHR as u32 => {
+                module.intern_type(Type::Float(FloatKind::BFloat))
+            }
+            (Op::TypeVector, &[element, len @ 1..MOST_LANES]) => {
+                module.vector_type(part(element)?, len)
+            }
+            (Op::TypeArray, &[element, len]) => {
+                module.array_type(part(element)?, self.number(len)?)
+            }
+            (Op::TypeRuntimeArray, &[element]) => module.array_type(part(element)?, 0),
+            (Op::TypeStruct, _) => {
+                let fields = continued_arguments(entry, Op::TypeStructContinuedINTEL)
+                    .into_iter()
+                    .map(&mut part);
+                self.struct_type(entry, fields.collect::<Result<_>>()?)
+            }
+            (Op::TypeOpaque, words) => {
+                module.add_named_struct(module.symbol(string_of(entry, words)?))
+            }
+            (Op::TypePointer, &[class, pointee]) => {
+                let ty = module.pointer_type(self.address_space(class)?);
+                let pointee = Some(self.ty(pointee)?)
+                    .map(|pointee| if pointee == TypeId::VOID { TypeId::I8 } else { pointee });
+                return Ok(LiftedType { ty, pointee, depth: 0 });
+            }
+            (Op::TypeUntypedPointerKHR, &[class]) => {
+                module.pointer_type(self.address_space(class)?)
+            }
+            (Op::TypeFunction, [result, parameters @ ..]) => {
+                let parameters =
+                    parameters.iter().map(|&id| part(id)).collect::<Result<Vec<_>>>()?;
+                module.function_type(part(*result)?, &parameters, false)
+            }
+            (Op::TypeSampledImage | Op::TypeVmeImageINTEL, &[image]) => {
+                match module.ty(part(image)?) {
+                    Type::Target(image) => {
+                        module.target_type(&handle_name(op), &image.types, &image.ints)
+                    }
+                    _ => return Err(entry.malformed("does not name an image type")),
+                }
+            }
+            _ if op as u32 >= Op::TypeImage as u32
+                && !(Op::TypeArray as u32..=Op::TypeFunction as u32).contains(&(op as u32)) =>
+            {
+                self.handle_type(entry, op, &mut part)?
+            }
+            _ => return Err(unsupported(entry)),
+        };
+        if usize::from(depth) >= limits::NESTING {
+            return Err(Error::limit(format!("types nest more than {} deep", limits::NESTING)));
+        }
+        Ok(LiftedType { ty, pointee: None, depth })
+    }
+
+    /// A struct with no name is literal: what LLVM's own instructions give is then the same type.
+    fn struct_type(&self, entry: Entry, fields: Box<[TypeId]>) -> TypeId {
+        let id = entry.result().unwrap_or(0);
+        let packed = self.annotations.find(id, Decoration::CPacked).is_some();
+        match self.annotations.name(id).map(|name| self.module.symbol(name)) {
+            None | Some(Symbol::EMPTY) => self.module.struct_type(&fields, packed),
+            Some(name) => {
+                let ty = self.module.add_named_struct(name);
+                self.module.define_struct(ty, StructBody { fields, packed });
+                ty
+            }
+        }
+    }
+
+    /// Any other `OpTypeX` is `target("spirv.X", types…, numbers…)`.
+    fn handle_type(
+        &self,
+        entry: Entry,
+        op: Op,
+        part: &mut impl FnMut(Id) -> Result<TypeId>,
+    ) -> Result<TypeId> {
+        let (mut types, mut numbers) = (Vec::new(), Vec::new());
+        for operand in entry.operands()? {
+            match *operand.words {
+                [id] if operand.is_id() && numbers.is_empty() && self.spirv.ty(id).is_some() => {
+                    types.push(part(id)?)
+                }
+                [id] if operand.is_id() => {
+                    numbers.push(u32::try_from(self.number(id)?).map_err(|_| unsupported(entry))?)
+                }
+                [number] => numbers.push(number),
+                _ => return Err(unsupported(entry)),
+            }
+        }
+        // An image that names no access is read-only.
+        if op == Op::TypeImage && numbers.len() == 6 {
+            numbers.push(0);
+        }
+        Ok(self.module.target_type(&handle_name(op), &types, &numbers))
+    }
+
+    /// The number that a constant has.
+    pub(super) fn number(&self, id: Id) -> Result<u64> {
+        match self.meaning(id)? {
+            Meaning::Value(value, _) => self
+                .module
+                .as_bits(value)
+                .ok_or_else(|| Error::malformed(format!("%{id} is not a constant number"))),
+            Meaning::Computed => {
+                Err(super::constants::needs_specialising("a type or a decoration"))
+            }
+            _ => Err(Error::malformed(format!(
+                "%{id} is used as a constant, but is not declared as one before that"
+            ))),
+        }
+    }
+}
+
+fn handle_name(op: Op) -> String {
+    grammar::info(op).name().replacen("Type", "spirv.", 1)
+}

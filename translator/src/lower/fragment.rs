@@ -1,0 +1,313 @@
+//! Runs of SPIR-V instructions whose ids are still symbolic.
+
+use std::hash::{Hash, Hasher};
+use std::num::NonZeroU32;
+
+use smallvec::SmallVec;
+use spv_ir::{Error, GlobalId, Origin, Result, entity};
+
+use crate::spirv::grammar::{self, OperandKind};
+use crate::spirv::spec::{self, Op};
+use crate::spirv::{MAX_WORD_COUNT, Need, string_words};
+
+entity! {
+    /// An interned fragment that stands at module level: a type, a constant, an import.
+    pub struct DeclId;
+}
+
+/// An id that linking has yet to number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ref(NonZeroU32);
+
+pub enum RefKind {
+    /// Counted within its fragment.
+    Local(u32),
+    Decl(DeclId),
+    /// A variable, or a function that the module defines.
+    Global(GlobalId),
+}
+
+impl Ref {
+    /// The id that a module-level fragment declares.
+    pub const OWN: Self = Self::local(0);
+
+    const fn tagged(tag: u32, index: u32) -> Self {
+        Self(NonZeroU32::MIN.saturating_add(index << 2 | tag))
+    }
+
+    const fn local(number: u32) -> Self {
+        Self::tagged(0, number)
+    }
+
+    #[inline]
+    pub fn kind(self) -> RefKind {
+        let (tag, index) = ((self.bits() - 1) % 4, (self.bits() - 1) / 4);
+        match tag {
+            0 => RefKind::Local(index),
+            1 => RefKind::Decl(DeclId::new(index as usize)),
+            _ => RefKind::Global(GlobalId::new(index as usize)),
+        }
+    }
+
+    #[inline]
+    pub fn bits(self) -> u32 {
+        self.0.get()
+    }
+
+    #[inline]
+    pub fn from_bits(bits: u32) -> Option<Self> {
+        NonZeroU32::new(bits).map(Self)
+    }
+}
+
+impl From<DeclId> for Ref {
+    fn from(id: DeclId) -> Self {
+        Self::tagged(1, id.index() as u32)
+    }
+}
+
+impl From<GlobalId> for Ref {
+    fn from(id: GlobalId) -> Self {
+        Self::tagged(2, id.index() as u32)
+    }
+}
+
+/// One word of an operand. Writing an enumerant notes what it needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Word {
+    Id(Ref),
+    Literal(u32),
+    Enum(OperandKind, u32),
+}
+
+pub type Words = SmallVec<[Word; 8]>;
+
+impl From<Ref> for Word {
+    #[inline]
+    fn from(id: Ref) -> Self {
+        Self::Id(id)
+    }
+}
+
+impl From<u32> for Word {
+    #[inline]
+    fn from(literal: u32) -> Self {
+        Self::Literal(literal)
+    }
+}
+
+macro_rules! enumerant_words {
+    ($($kind:ident),*) => {$(
+        impl From<spec::$kind> for Word {
+            fn from(value: spec::$kind) -> Self {
+                Self::Enum(OperandKind::$kind, value as u32)
+            }
+        }
+    )*};
+}
+
+enumerant_words!(
+    AddressingModel,
+    BuiltIn,
+    Decoration,
+    ExecutionMode,
+    ExecutionModel,
+    FPEncoding,
+    FPRoundingMode,
+    FunctionParameterAttribute,
+    LinkageType,
+    MemoryModel,
+    StorageClass
+);
+
+/// Operands of any types that make a [`Word`].
+macro_rules! words {
+    ($($word:expr),* $(,)?) => { [$($crate::lower::fragment::Word::from($word)),*] };
+}
+pub(super) use words;
+
+/// A literal string, which can hold any byte but zero.
+pub fn string(text: &[u8]) -> Result<Words> {
+    if text.contains(&0) {
+        let shown = text.escape_ascii();
+        return Err(Error::unsupported(format!("`{shown}` has a NUL, which no SPIR-V string can"))
+            .with_help("rename it"));
+    }
+    Ok(string_words(text).map(Word::Literal).collect())
+}
+
+/// As much of a text as one instruction can hold, for what only people read.
+pub fn lossy_string(text: &[u8]) -> Words {
+    let longest = 4 * (MAX_WORD_COUNT - 8);
+    let end =
+        text.iter().take(longest).position(|&byte| byte == 0).unwrap_or(text.len().min(longest));
+    string_words(&text[..end]).map(Word::Literal).collect()
+}
+
+/// Instructions, as the bytes that they will be once each id is overwritten with its number.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Code {
+    pub words: Vec<[u8; 4]>,
+    pub is_id: Vec<bool>,
+}
+
+impl Code {
+    #[inline]
+    pub fn word(&self, at: usize) -> u32 {
+        u32::from_le_bytes(self.words[at])
+    }
+
+    pub fn set_id(&mut self, at: usize, id: Ref) {
+        self.words[at] = id.bits().to_le_bytes();
+    }
+
+    /// The ids from a word on, each with its place.
+    pub fn ids_from(&self, start: usize) -> impl Iterator<Item = (usize, Ref)> {
+        (start..self.words.len())
+            .filter(|&at| self.is_id[at])
+            .filter_map(|at| Some((at, Ref::from_bits(self.word(at))?)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Fragment {
+    pub code: Code,
+    /// Names, decorations and the like, which go to other sections than the code.
+    pub notes: Code,
+    /// Each with the first place in the input that needs it.
+    pub needs: Vec<(Need, Origin)>,
+    /// How many local ids there are.
+    pub locals: u32,
+    /// The place in the input that is being lowered.
+    pub origin: Origin,
+    /// The first instruction that has more words than SPIR-V allows.
+    pub too_long: Option<(Op, Origin)>,
+    /// A bit for each core opcode that is among the needs, since searching those would be slow.
+    core_ops: [u64; 8],
+}
+
+impl PartialEq for Fragment {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.code, &self.notes) == (&other.code, &other.notes)
+    }
+}
+
+impl Eq for Fragment {}
+
+impl Hash for Fragment {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.code.words.as_flattened());
+        state.write(self.notes.words.as_flattened());
+    }
+}
+
+impl Fragment {
+    pub fn new(origin: Origin) -> Self {
+        let (code, notes) = Default::default();
+        Self { code, notes, needs: Vec::new(), locals: 0, origin, too_long: None, core_ops: [0; 8] }
+    }
+
+    /// One instruction at module level, whose result is [`Ref::OWN`].
+    pub fn declaration(op: Op, ty: Option<Ref>, operands: &[Word]) -> Self {
+        let mut fragment = Self::new(Origin::UNKNOWN);
+        fragment.result(op, ty, operands);
+        fragment
+    }
+
+    /// The opcode that the code starts with.
+    pub fn first_op(&self) -> Option<Op> {
+        grammar::opcode(u32::from_le_bytes(*self.code.words.first()?) as u16).map(|info| info.op)
+    }
+
+    #[inline]
+    pub fn fresh(&mut self) -> Ref {
+        self.locals += 1;
+        Ref::local(self.locals - 1)
+    }
+
+    pub fn need(&mut self, need: impl Into<Need>) {
+        let need = need.into();
+        if self.needs.iter().all(|&(known, _)| known != need) {
+            self.needs.push((need, self.origin));
+        }
+    }
+
+    /// Writes an instruction, all of whose words after the first are given.
+    #[inline]
+    pub fn push(&mut self, op: Op, operands: &[Word]) {
+        self.write(false, op, &[], operands);
+    }
+
+    /// Writes an instruction with a fresh result.
+    #[inline]
+    pub fn result(&mut self, op: Op, ty: Option<Ref>, operands: &[Word]) -> Ref {
+        let id = self.fresh();
+        match ty {
+            Some(ty) => self.write(false, op, &words![ty, id], operands),
+            None => self.write(false, op, &words![id], operands),
+        }
+        id
+    }
+
+    pub fn note(&mut self, op: Op, head: &[Word], operands: &[Word]) {
+        self.write(true, op, head, operands);
+    }
+
+    /// As [`Fragment::note`], unless the same was noted just before, among those of its target.
+    pub fn note_once(&mut self, op: Op, head: &[Word], operands: &[Word]) {
+        const LOOK_BACK: usize = 256;
+        let start = self.notes.words.len();
+        self.note(op, head, operands);
+        let (earlier, new) = self.notes.words.split_at(start);
+        if earlier.windows(new.len()).rev().take(LOOK_BACK).any(|window| window == new) {
+            self.notes.words.truncate(start);
+            self.notes.is_id.truncate(start);
+        }
+    }
+
+    pub fn name(&mut self, id: Ref, name: &[u8]) {
+        if !name.is_empty() {
+            self.note(Op::Name, &words![id], &lossy_string(name));
+        }
+    }
+
+    pub fn decorate(&mut self, id: Ref, decoration: spec::Decoration, operands: &[Word]) {
+        self.note(Op::Decorate, &words![id, decoration], operands);
+    }
+
+    #[inline]
+    fn write(&mut self, is_note: bool, op: Op, head: &[Word], operands: &[Word]) {
+        let count = 1 + head.len() + operands.len();
+        if count > MAX_WORD_COUNT {
+            self.too_long.get_or_insert((op, self.origin));
+        }
+        let bit = 1 << (op as usize % 64);
+        match self.core_ops.get_mut(op as usize / 64) {
+            Some(seen) if *seen & bit != 0 => {}
+            seen => {
+                seen.into_iter().for_each(|seen| *seen |= bit);
+                let info = grammar::info(op);
+                if info.since != Some(crate::spirv::Version::V1_0)
+                    || !info.grammar.capabilities.is_empty()
+                {
+                    self.need(Need::Op(op));
+                }
+            }
+        }
+        for word in head.iter().chain(operands) {
+            if let Word::Enum(kind, value) = *word {
+                self.need(Need::Enum(kind, value));
+            }
+        }
+        let code = if is_note { &mut self.notes } else { &mut self.code };
+        code.words.push(((count as u32) << 16 | op as u32).to_le_bytes());
+        code.is_id.push(false);
+        for part in [head, operands] {
+            code.words.extend(part.iter().map(|word| match *word {
+                Word::Id(id) => id.bits().to_le_bytes(),
+                Word::Literal(value) | Word::Enum(_, value) => value.to_le_bytes(),
+            }));
+            code.is_id.extend(part.iter().map(|word| matches!(word, Word::Id(_))));
+        }
+    }
+}

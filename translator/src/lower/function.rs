@@ -1,0 +1,324 @@
+//! Lowers a function's header, its blocks and its control flow.
+
+use smallvec::SmallVec;
+use spv_ir::analysis::Cfg;
+use spv_ir::entity::SideTable;
+use spv_ir::{BlockId, Body, Error, GlobalId, InstId, Op as Ir, Opcode, Result, TypeId, Value};
+
+use super::Lowering;
+use super::emitter::{Emitter, Lowered};
+use super::fragment::{Fragment, Ref, Word, Words, words};
+use super::loops::{self, LoopMerge};
+use crate::mapping::attributes::passed_type;
+use crate::spirv::spec::Op;
+
+bitflags::bitflags! {
+    /// What a function does that a driver must not fuse.
+    #[derive(Clone, Copy, Default)]
+    pub struct Rounding: u8 {
+        const PRODUCTS = 1;
+        const SUMS = 2;
+    }
+}
+
+pub struct LoweredFunction {
+    pub id: GlobalId,
+    pub fragment: Fragment,
+    pub rounding: Rounding,
+}
+
+/// The types of a function's result and parameters. Their `id`s are not set.
+pub struct Signature {
+    pub result: (Ref, TypeId),
+    pub parameters: SmallVec<[(Ref, TypeId); 8]>,
+}
+
+impl Lowering<'_> {
+    /// Each type comes with what it points to, if it is a pointer.
+    pub(super) fn signature(&self, function: GlobalId) -> Result<Signature> {
+        let module = self.module;
+        let signature = module
+            .signature_of(function)
+            .filter(|signature| !signature.variadic)
+            .ok_or_else(|| {
+                let name = module.text(module.global(function).name());
+                Error::unsupported(format!(
+                    "`@{name}` is variadic, and SPIR-V has no such functions but printf"
+                ))
+            })?;
+        let attributes = module
+            .global(function)
+            .as_function()
+            .map(|function| module.attr_list(function.attributes));
+        let typed = |ty: TypeId, pointee: TypeId| match *module.ty(ty) {
+            spv_ir::Type::Pointer(space) => Ok((self.pointer(pointee, space)?, pointee)),
+            _ => Ok((self.ty(ty)?, TypeId::I8)),
+        };
+        let parameters = signature.params.iter().enumerate().map(|(position, &ty)| {
+            let passed = attributes.and_then(|list| passed_type(module, list.param(position)));
+            match passed.zip(module.address_space(ty)).filter(|_| self.target.untyped_pointers) {
+                Some((passed, space)) => Ok((self.typed_pointer(passed, space)?, passed)),
+                None => typed(ty, self.pointees.of(function, Value::param(position as u32))),
+            }
+        });
+        Ok(Signature {
+            result: typed(signature.result, self.pointees.of_result(function))?,
+            parameters: parameters.collect::<Result<_>>()?,
+        })
+    }
+
+    /// Writes `OpFunction` and the parameters, which are returned.
+    pub(super) fn function_head(
+        &self,
+        out: &mut Fragment,
+        function: GlobalId,
+        id: Ref,
+    ) -> Result<SmallVec<[Lowered; 8]>> {
+        let Signature { result: (result, _), parameters } = self.signature(function)?;
+        let types: SmallVec<[Ref; 8]> = parameters.iter().map(|&(ty, _)| ty).collect();
+        out.push(
+            Op::Function,
+            &words![
+                result,
+                id,
+                self.function_control(function),
+                self.function_type(result, &types)
+            ],
+        );
+        let parameter = |(ty, pointee)| Lowered {
+            id: out.result(Op::FunctionParameter, Some(ty), &[]),
+            ty,
+            pointee,
+        };
+        let parameters: SmallVec<[Lowered; 8]> = parameters.into_iter().map(parameter).collect();
+        self.describe_function(out, function, id, &parameters)?;
+        Ok(parameters)
+    }
+
+    pub(super) fn function(&self, id: GlobalId, body: &Body) -> Result<LoweredFunction> {
+        let mut emitter = Emitter { function: Some(id), ..Emitter::at_module_level(self, body) };
+        let out = &mut emitter.out;
+        out.origin = self.module.global(id).origin;
+        let expected_words = 16 + 2 * body.inst_count() + 3 * body.operand_pool().len() / 2;
+        out.code.words.reserve(expected_words);
+        out.code.is_id.reserve(expected_words);
+        for (position, parameter) in (0..).zip(self.function_head(out, id, id.into())?) {
+            let value = Value::param(position);
+            emitter.ty(emitter.type_of(value))?;
+            emitter.out.name(parameter.id, self.parameter_name(id, body, position));
+            emitter.values.set(value, Some(parameter));
+        }
+        Blocks::new(&mut emitter).lower()?;
+        emitter.out.push(Op::FunctionEnd, &[]);
+        Ok(LoweredFunction { id, fragment: emitter.out, rounding: emitter.rounding })
+    }
+}
+
+/// What one predecessor gives to one phi. It is lowered at the end of that block, where a cast
+/// can go, and written into the phi once all blocks are done.
+struct PhiInput {
+    phi: InstId,
+    value: Value,
+    block: BlockId,
+    lowered: Option<Ref>,
+    /// Where it stands in the code.
+    word: usize,
+    /// The previous input that comes from the same block.
+    sibling: Option<u32>,
+}
+
+struct Blocks<'e, 'a> {
+    emitter: &'e mut Emitter<'a>,
+    body: &'a Body,
+    /// The reachable blocks, each after its dominators.
+    order: Vec<BlockId>,
+    labels: SideTable<BlockId, Option<Ref>>,
+    merges: SideTable<BlockId, Option<LoopMerge>>,
+    /// In the order of their phis.
+    inputs: Vec<PhiInput>,
+    last_input_from: SideTable<BlockId, Option<u32>>,
+    inputs_written: usize,
+}
+
+impl<'e, 'a> Blocks<'e, 'a> {
+    fn new(emitter: &'e mut Emitter<'a>) -> Self {
+        let body = emitter.body;
+        let (order, merges) = if body.block_count() == 1 {
+            (body.blocks().collect(), SideTable::new())
+        } else {
+            let cfg = Cfg::new(body);
+            (dominators_first(body, &cfg), loops::merges(emitter.cx, body, &cfg))
+        };
+        let mut labels = SideTable::with_len(body.block_count());
+        for &block in &order {
+            labels[block] = Some(emitter.out.fresh());
+        }
+        let last_input_from = SideTable::new();
+        Self {
+            emitter,
+            body,
+            order,
+            labels,
+            merges,
+            inputs: Vec::new(),
+            last_input_from,
+            inputs_written: 0,
+        }
+    }
+
+    fn label(&self, block: Value) -> Result<Ref> {
+        block
+            .as_block()
+            .and_then(|block| self.labels[block])
+            .ok_or_else(|| Error::malformed("a branch has no target"))
+    }
+
+    fn lower(mut self) -> Result<()> {
+        let (body, order) = (self.body, std::mem::take(&mut self.order));
+        if body.may_hold(Opcode::Phi) {
+            order
+                .iter()
+                .flat_map(|&block| body.phis(block))
+                .for_each(|phi| self.gather_inputs(phi));
+        }
+        for &block in &order {
+            let label = self.label(block.into())?;
+            self.emitter.out.push(Op::Label, &words![label]);
+            self.emitter.out.name(label, body.name(block));
+            // SPIR-V wants variables before all else.
+            let is_entry = Some(block) == body.entry() && body.may_hold(Opcode::Alloca);
+            let module = self.emitter.module;
+            let is_variable = |&inst: &InstId| {
+                is_entry
+                    && matches!(body[inst].op, Ir::Alloca { .. })
+                    && module.as_bits(body.operands(inst)[0]).is_some()
+            };
+            for inst in body.insts_of(block).take_while(|_| is_entry).filter(is_variable) {
+                self.step(inst, |blocks| blocks.emitter.variable(inst).map(Some))?;
+            }
+            for inst in body.insts_of(block).filter(|inst| !is_variable(inst)) {
+                self.step(inst, |blocks| match body[inst].op {
+                    Ir::Phi => blocks.phi(inst).map(Some),
+                    op if op.is_terminator() => blocks.terminator(block, inst).map(|()| None),
+                    _ => blocks.emitter.instruction(inst),
+                })?;
+            }
+        }
+        for input in &self.inputs {
+            input.lowered.into_iter().for_each(|id| self.emitter.out.code.set_id(input.word, id));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn step(
+        &mut self,
+        inst: InstId,
+        lower: impl FnOnce(&mut Self) -> Result<Option<Lowered>>,
+    ) -> Result<()> {
+        self.emitter.out.origin = self.body.origin(inst);
+        let first_new = self.emitter.out.locals;
+        let done = lower(self).and_then(|result| {
+            self.emitter.values.set(inst.into(), result);
+            result.map_or(Ok(()), |result| self.emitter.describe_result(inst, result.id, first_new))
+        });
+        done.map_err(|error| self.emitter.module.blame_inst(error, self.body, inst))
+    }
+
+    /// LLVM has an input for each edge, and SPIR-V one for each reachable predecessor.
+    fn gather_inputs(&mut self, phi: InstId) {
+        for (value, block) in
+            self.body.incoming(phi).filter(|&(_, block)| self.labels[block].is_some())
+        {
+            let sibling = self.last_input_from[block];
+            if sibling.is_none_or(|sibling| self.inputs[sibling as usize].phi != phi) {
+                self.last_input_from[block] = Some(self.inputs.len() as u32);
+                self.inputs.push(PhiInput { phi, value, block, lowered: None, word: 0, sibling });
+            }
+        }
+    }
+
+    fn phi(&mut self, phi: InstId) -> Result<Lowered> {
+        let mut operands = Words::new();
+        let first_word = self.emitter.out.code.words.len() + 3;
+        while let Some(input) =
+            self.inputs.get_mut(self.inputs_written).filter(|input| input.phi == phi)
+        {
+            input.word = first_word + operands.len();
+            operands.extend(
+                self.labels[input.block].into_iter().flat_map(|label| words![label, label]),
+            );
+            self.inputs_written += 1;
+        }
+        let pointee = self.emitter.inferred(phi.into());
+        self.emitter.compute_to(Op::Phi, self.body[phi].ty, pointee, &operands)
+    }
+
+    fn terminator(&mut self, block: BlockId, inst: InstId) -> Result<()> {
+        let mut next_input = self.last_input_from[block];
+        while let Some(input) = next_input.map(|place| &mut self.inputs[place as usize]) {
+            input.lowered =
+                Some(self.emitter.value_to(input.value, self.emitter.inferred(input.phi.into()))?);
+            next_input = input.sibling;
+        }
+        let (op, operands): (Op, Words) = match (self.body[inst].op, self.body.operands(inst)) {
+            (Ir::Ret, &[]) => (Op::Return, Words::new()),
+            (Ir::Ret, &[value]) => {
+                let pointees = &self.emitter.cx.pointees;
+                let pointee = self
+                    .emitter
+                    .function
+                    .map_or(TypeId::I8, |function| pointees.of_result(function));
+                (Op::ReturnValue, words![self.emitter.value_to(value, pointee)?][..].into())
+            }
+            (Ir::Br, &[target]) => (Op::Branch, words![self.label(target)?][..].into()),
+            (Ir::CondBr, &[_, then, otherwise]) if then == otherwise => {
+                (Op::Branch, words![self.label(then)?][..].into())
+            }
+            (Ir::CondBr, &[condition, then, otherwise]) => (
+                Op::BranchConditional,
+                words![self.emitter.id(condition)?, self.label(then)?, self.label(otherwise)?][..]
+                    .into(),
+            ),
+            (Ir::Switch, &[selector, default, ref cases @ ..]) => {
+                (Op::Switch, self.switch(selector, default, cases)?)
+            }
+            (Ir::Unreachable, _) => (Op::Unreachable, Words::new()),
+            (op, _) => return Err(super::instructions::refusal(op)),
+        };
+        if let Some(merge) =
+            self.merges[block].as_ref().filter(|_| matches!(op, Op::Branch | Op::BranchConditional))
+        {
+            let head = words![self.label(merge.exit.into())?, self.label(merge.latch.into())?];
+            self.emitter.out.push(Op::LoopMerge, &[&head, &merge.control[..]].concat());
+        }
+        self.emitter.out.push(op, &operands);
+        Ok(())
+    }
+
+    fn switch(&mut self, selector: Value, default: Value, cases: &[Value]) -> Result<Words> {
+        let mut id = self.emitter.id(selector)?;
+        if self.emitter.type_of(selector) == TypeId::I1 {
+            id = self.emitter.bool_to_number(id, TypeId::I32, false)?.id;
+        }
+        let mut operands = Words::from(&words![id, self.label(default)?][..]);
+        for case in cases.chunks_exact(2) {
+            operands.extend(self.emitter.cx.literal_number(case[0]));
+            operands.push(Word::Id(self.label(case[1])?));
+        }
+        Ok(operands)
+    }
+}
+
+/// The reachable blocks in the order of the input, if there each follows its dominators.
+fn dominators_first(body: &Body, cfg: &Cfg) -> Vec<BlockId> {
+    // If each block follows a predecessor, a path of earlier blocks leads to it, and its
+    // dominators are all on that path.
+    let mut placed = spv_ir::entity::IdSet::new();
+    let order: Vec<BlockId> = body.blocks().filter(|&block| cfg.is_reachable(block)).collect();
+    let is_sound = order.iter().enumerate().all(|(place, &block)| {
+        (place == 0 || cfg.predecessors(block).iter().any(|&other| placed.contains(other)))
+            && placed.insert(block)
+    });
+    if is_sound { order } else { cfg.reverse_postorder().to_vec() }
+}

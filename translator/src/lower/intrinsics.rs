@@ -1,0 +1,70 @@
+//! Lowers the intrinsics that need no expansion.
+
+use spv_ir::intrinsics::Intrinsic;
+use spv_ir::{InstId, Op as Ir, Result, Value};
+
+use super::emitter::{Emitter, Lowered};
+use super::fragment::{Words, words};
+use crate::mapping::intrinsics::lower_intrinsic;
+use crate::spirv::Need;
+use crate::spirv::spec::Op;
+
+impl Emitter<'_> {
+    /// `None` if this intrinsic has no instruction of its own.
+    pub fn intrinsic(
+        &mut self,
+        inst: InstId,
+        intrinsic: Intrinsic,
+        arguments: &[Value],
+    ) -> Option<Result<Option<Lowered>>> {
+        let ty = self.body[inst].ty;
+        let is_free = |op| self.cx.target.allowance.is_free(Need::Op(op));
+        let nothing = |()| None;
+        Some(match (intrinsic, arguments) {
+            (Intrinsic::Memcpy | Intrinsic::MemcpyInline, &[to, from, len, volatile]) => {
+                self.copy(inst, [to, from, len, volatile]).map(nothing)
+            }
+            (Intrinsic::LifetimeStart, &[.., pointer]) => {
+                self.lifetime(Op::LifetimeStart, pointer).map(nothing)
+            }
+            (Intrinsic::LifetimeEnd, &[.., pointer]) => {
+                self.lifetime(Op::LifetimeStop, pointer).map(nothing)
+            }
+            (Intrinsic::Assume, &[condition]) if is_free(Op::AssumeTrueKHR) => self
+                .id(condition)
+                .map(|id| self.out.push(Op::AssumeTrueKHR, &words![id]))
+                .map(nothing),
+            (Intrinsic::Assume, _) => Ok(None),
+            (Intrinsic::Expect, _) if is_free(Op::ExpectKHR) => {
+                self.apply(Op::ExpectKHR, ty, arguments).map(Some)
+            }
+            (Intrinsic::Expect, &[value, _]) => self.value(value).map(Some),
+            (Intrinsic::Bitreverse, _) => self.apply(Op::BitReverse, ty, arguments).map(Some),
+            (Intrinsic::Fma, _) if is_free(Op::FmaKHR) => {
+                self.apply(Op::FmaKHR, ty, arguments).map(Some)
+            }
+            _ => {
+                let operation = lower_intrinsic(intrinsic)?;
+                let same_type = arguments
+                    .iter()
+                    .take_while(|&&argument| self.module.type_of(self.body, argument) == ty);
+                let taken = &arguments[..same_type.count()];
+                let operands = taken
+                    .iter()
+                    .map(|&argument| Ok(self.id(argument)?.into()))
+                    .collect::<Result<Words>>();
+                operands.and_then(|operands| {
+                    self.operation(operation, ty, spv_ir::TypeId::I8, operands)
+                })
+            }
+        })
+    }
+
+    fn lifetime(&mut self, op: Op, pointer: Value) -> Result<()> {
+        if pointer.as_inst().is_some_and(|inst| matches!(self.body[inst].op, Ir::Alloca { .. })) {
+            let operands = words![self.id(pointer)?, 0];
+            self.out.push(op, &operands);
+        }
+        Ok(())
+    }
+}

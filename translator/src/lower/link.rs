@@ -1,0 +1,350 @@
+//! Joins fragments into a module: numbers their ids, and orders their instructions.
+//!
+//! Ensures: only what is used is declared, each declaration follows those that it uses, and ids
+//! are numbered by first use.
+
+use hashbrown::{HashMap, HashSet};
+use spv_ir::entity::SideTable;
+use spv_ir::{Error, GlobalId, Origin, Result};
+
+use super::Lowering;
+use super::entry_points::Reach;
+use super::fragment::{Code, DeclId, Fragment, Ref, RefKind};
+use super::function::LoweredFunction;
+use crate::spirv::grammar::{self, Class};
+use crate::spirv::spec::{Op, StorageClass};
+use crate::spirv::{
+    Declarations, Header, Id, MAX_ID_BOUND, MAX_WORD_COUNT, Need, Version, string_words,
+};
+
+/// The parts of a module after its extensions, in their order.
+#[derive(Clone, Copy)]
+enum Section {
+    Sets,
+    MemoryModel,
+    EntryPoints,
+    Modes,
+    Strings,
+    Names,
+    Decorations,
+    Declarations,
+    Imports,
+}
+
+impl Section {
+    fn of(op: Op) -> Self {
+        match op {
+            Op::ExtInstImport => Self::Sets,
+            Op::MemoryModel => Self::MemoryModel,
+            Op::EntryPoint => Self::EntryPoints,
+            Op::ExecutionMode | Op::ExecutionModeId => Self::Modes,
+            Op::Name | Op::MemberName => Self::Names,
+            Op::Function | Op::FunctionParameter | Op::FunctionEnd => Self::Imports,
+            _ => match grammar::info(op).class {
+                Class::Debug => Self::Strings,
+                Class::Annotation => Self::Decorations,
+                _ => Self::Declarations,
+            },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    /// Zero until it is numbered.
+    id: Id,
+    is_open: bool,
+    /// Whether it is a function or a variable, or leads to one.
+    is_traced: bool,
+    /// The function that was last seen to use it.
+    last_user: Option<Ref>,
+}
+
+struct Linker<'a> {
+    cx: &'a Lowering<'a>,
+    variables: &'a HashMap<GlobalId, Result<Fragment>>,
+    decls: SideTable<DeclId, Slot>,
+    globals: SideTable<GlobalId, Slot>,
+    bound: Id,
+    sections: [Vec<[u8; 4]>; Section::Imports as usize + 1],
+    /// What each function, variable or constant uses that is traced.
+    uses: HashMap<Ref, Vec<Ref>>,
+    needs: Vec<Need>,
+    /// For each need, the first place and global that has it.
+    blame: HashMap<Need, (Origin, Option<GlobalId>)>,
+    /// The global that is being linked.
+    holder: Option<GlobalId>,
+}
+
+pub fn link(
+    cx: &Lowering,
+    mut functions: Vec<LoweredFunction>,
+    variables: Vec<(GlobalId, Result<Fragment>)>,
+) -> Result<Vec<Vec<u8>>> {
+    let kept: Vec<GlobalId> =
+        variables.iter().map(|&(id, _)| id).filter(|&id| cx.is_kept_unused(id)).collect();
+    let mut linker = Linker {
+        cx,
+        variables: &variables.into_iter().collect(),
+        decls: SideTable::with_len(cx.decls.count()),
+        globals: SideTable::with_len(cx.module.global_count()),
+        bound: 1,
+        sections: Default::default(),
+        uses: HashMap::new(),
+        needs: Vec::new(),
+        blame: HashMap::new(),
+        holder: None,
+    };
+    for function in &functions {
+        linker.globals[function.id] =
+            Slot { id: linker.take_ids(1), is_traced: true, ..Slot::default() };
+    }
+    linker.place(&cx.preamble(&functions)?)?;
+    for id in kept {
+        linker.holder = Some(id);
+        linker.resolve(id.into())?;
+    }
+    for function in &mut functions {
+        linker.number_function(function)?;
+    }
+
+    let kernels = linker.kernels(&functions);
+    for (kernel, reach) in &kernels {
+        linker.holder = Some(*kernel);
+        linker.place(&cx.execution_modes(*kernel, reach)?)?;
+    }
+    // Which variables an entry point lists depends on the version.
+    let version = linker.declarations()?.version;
+    for (kernel, reach) in &kernels {
+        let listed =
+            reach.variables.iter().filter(|&&(_, is_input)| is_input || version >= Version::V1_4);
+        linker.place(&cx.entry_point(*kernel, listed.map(|&(variable, _)| variable))?)?;
+    }
+
+    let head = linker.head()?;
+    let code = linker
+        .sections
+        .into_iter()
+        .chain(functions.into_iter().map(|function| function.fragment.code.words));
+    Ok([head].into_iter().chain(code).map(Vec::into_flattened).collect())
+}
+
+impl<'a> Linker<'a> {
+    fn take_ids(&mut self, count: u32) -> Id {
+        let first = self.bound;
+        self.bound = first.saturating_add(count).min(MAX_ID_BOUND + 1);
+        first
+    }
+
+    #[inline]
+    fn slot(&mut self, id: Ref) -> Option<&mut Slot> {
+        match id.kind() {
+            RefKind::Local(_) => None,
+            RefKind::Decl(decl) => Some(&mut self.decls[decl]),
+            RefKind::Global(global) => Some(&mut self.globals[global]),
+        }
+    }
+
+    fn fragment_of(&self, id: Ref) -> Result<&'a Fragment> {
+        let missing = || Error::unsupported("an alias or an ifunc has no SPIR-V form");
+        match id.kind() {
+            RefKind::Decl(decl) => Ok(&self.cx.decls[decl]),
+            RefKind::Global(global) => match self.variables.get(&global) {
+                Some(variable) => variable.as_ref().map_err(Error::clone),
+                None => Err(self.cx.module.blame_global(missing(), global)),
+            },
+            RefKind::Local(_) => Err(missing()),
+        }
+    }
+
+    /// Places a declaration, after all that it uses.
+    #[cold]
+    fn resolve(&mut self, root: Ref) -> Result<()> {
+        // Each entry is a declaration and the word from which its code is still to be read.
+        let mut open = vec![(root, 0)];
+        while let Some((id, from)) = open.pop() {
+            let Some(slot) = self.slot(id).filter(|slot| slot.id == 0) else { continue };
+            slot.is_open = true;
+            let fragment = self.fragment_of(id)?;
+            let unplaced = fragment
+                .code
+                .ids_from(from)
+                .find(|&(_, used)| self.slot(used).is_some_and(|slot| slot.id == 0));
+            let Some((at, used)) = unplaced else {
+                self.place_declaration(id, fragment)?;
+                continue;
+            };
+            if self.slot(used).is_some_and(|slot| slot.is_open) {
+                let error = Error::unsupported(
+                    "an initialiser leads back to its own variable, which SPIR-V cannot express",
+                )
+                .with_help("fill in that pointer at run time");
+                return Err(self.blamed(error, Origin::UNKNOWN, self.holder));
+            }
+            open.extend([(id, at), (used, 0)]);
+        }
+        Ok(())
+    }
+
+    fn place_declaration(&mut self, id: Ref, fragment: &Fragment) -> Result<()> {
+        let used = fragment.code.ids_from(0).map(|(_, used)| used);
+        let traced: Vec<Ref> =
+            used.filter(|&used| self.slot(used).is_some_and(|slot| slot.is_traced)).collect();
+        let is_traced = !traced.is_empty() || storage_class(fragment).is_some();
+        let placed = Slot { id: self.bound, is_traced, ..Slot::default() };
+        self.slot(id).into_iter().for_each(|slot| *slot = placed);
+        if !traced.is_empty() {
+            self.uses.insert(id, traced);
+        }
+        self.place(fragment)
+    }
+
+    /// Sends each instruction of a fragment to its section.
+    fn place(&mut self, fragment: &Fragment) -> Result<()> {
+        let base = self.admit(fragment)?;
+        self.route(&fragment.code, base)?;
+        self.route(&fragment.notes, base)
+    }
+
+    /// Takes note of what a fragment needs, and returns the number of its first local id.
+    fn admit(&mut self, fragment: &Fragment) -> Result<Id> {
+        if let Some((op, origin)) = fragment.too_long {
+            let message = format!(
+                "an Op{op:?} would have more than the {MAX_WORD_COUNT} words that SPIR-V allows"
+            );
+            return Err(self.blamed(Error::limit(message), origin, self.holder));
+        }
+        for &(need, origin) in &fragment.needs {
+            if self.blame.try_insert(need, (origin, self.holder)).is_ok() {
+                self.needs.push(need);
+            }
+        }
+        Ok(self.take_ids(fragment.locals))
+    }
+
+    fn route(&mut self, code: &Code, base: Id) -> Result<()> {
+        let mut words = Vec::new();
+        let mut start = 0;
+        while let Some(info) =
+            code.words.get(start).and_then(|_| grammar::opcode(code.word(start) as u16))
+        {
+            let end = start + (code.word(start) >> 16) as usize;
+            for at in start..end {
+                let word = if code.is_id[at] {
+                    self.number(code.word(at), base, None)?
+                } else {
+                    code.word(at)
+                };
+                words.push(word.to_le_bytes());
+            }
+            self.sections[Section::of(info.op) as usize].append(&mut words);
+            start = end;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn number(&mut self, bits: u32, base: Id, user: Option<Ref>) -> Result<Id> {
+        let Some(id) = Ref::from_bits(bits) else { return Ok(0) };
+        let slot = match id.kind() {
+            RefKind::Local(number) => return Ok(base + number),
+            RefKind::Decl(decl) => self.decls[decl],
+            RefKind::Global(global) => self.globals[global],
+        };
+        if slot.id == 0 {
+            self.resolve(id)?;
+            return self.number(bits, base, user);
+        }
+        if let Some(user) = user.filter(|_| slot.is_traced && slot.last_user != user) {
+            self.slot(id).into_iter().for_each(|slot| slot.last_user = Some(user));
+            self.uses.entry(user).or_default().push(id);
+        }
+        Ok(slot.id)
+    }
+
+    fn number_function(&mut self, function: &mut LoweredFunction) -> Result<()> {
+        self.holder = Some(function.id);
+        let base = self.admit(&function.fragment)?;
+        let Code { words, is_id } = &mut function.fragment.code;
+        for (word, _) in words.iter_mut().zip(is_id).filter(|(_, is_id)| **is_id) {
+            *word = self
+                .number(u32::from_le_bytes(*word), base, Some(function.id.into()))?
+                .to_le_bytes();
+        }
+        self.route(&function.fragment.notes, base)
+    }
+
+    /// Each kernel, with what it reaches through calls and initialisers.
+    fn kernels(&self, functions: &[LoweredFunction]) -> Vec<(GlobalId, Reach)> {
+        let by_id: HashMap<Ref, &LoweredFunction> =
+            functions.iter().map(|function| (function.id.into(), function)).collect();
+        let reach_of = |kernel: GlobalId| {
+            let mut reach = Reach::default();
+            let mut seen: HashSet<Ref> = HashSet::from([Ref::from(kernel)]);
+            let mut work = vec![Ref::from(kernel)];
+            while let Some(id) = work.pop() {
+                if let Some(function) = by_id.get(&id) {
+                    reach.rounding |= function.rounding;
+                } else if let Some(class) = self.fragment_of(id).ok().and_then(storage_class) {
+                    reach.variables.push((
+                        id,
+                        class == StorageClass::Input as u32 || class == StorageClass::Output as u32,
+                    ));
+                }
+                work.extend(
+                    self.uses
+                        .get(&id)
+                        .into_iter()
+                        .flatten()
+                        .rev()
+                        .filter(|&&used| seen.insert(used)),
+                );
+            }
+            reach
+        };
+        functions
+            .iter()
+            .map(|function| function.id)
+            .filter(|&id| self.cx.is_kernel(id))
+            .map(|id| (id, reach_of(id)))
+            .collect()
+    }
+
+    fn declarations(&self) -> Result<Declarations> {
+        Declarations::meeting(&self.needs, &self.cx.target.allowance).map_err(|(place, error)| {
+            let (origin, holder) = self.blame[&self.needs[place]];
+            self.blamed(error, origin, holder)
+        })
+    }
+
+    fn blamed(&self, error: Error, origin: Origin, holder: Option<GlobalId>) -> Error {
+        let error = error.at(self.cx.module.location(origin));
+        holder.into_iter().fold(error, |error, id| self.cx.module.blame_global(error, id))
+    }
+
+    /// The header, the capabilities and the extensions.
+    fn head(&self) -> Result<Vec<[u8; 4]>> {
+        if self.bound > MAX_ID_BOUND {
+            return Err(Error::limit(format!(
+                "the module would have more than {MAX_ID_BOUND} ids"
+            )));
+        }
+        let Declarations { version, capabilities, extensions } = self.declarations()?;
+        let mut words =
+            Header { version, generator: 0, bound: self.bound, schema: 0 }.words().to_vec();
+        for capability in capabilities {
+            words.extend([2 << 16 | Op::Capability as u32, capability]);
+        }
+        for extension in extensions {
+            words.push((extension.len() as u32 / 4 + 2) << 16 | Op::Extension as u32);
+            words.extend(string_words(extension.as_bytes()));
+        }
+        Ok(words.into_iter().map(u32::to_le_bytes).collect())
+    }
+}
+
+/// `None` unless the fragment declares a variable.
+fn storage_class(fragment: &Fragment) -> Option<u32> {
+    matches!(fragment.first_op()?, Op::Variable | Op::UntypedVariableKHR)
+        .then(|| fragment.code.word(3))
+}

@@ -1,0 +1,257 @@
+//! Lowers variables, loads, stores, copies and pointer arithmetic.
+
+use spv_ir::{
+    Access, Align, AttachmentsId, Error, Flags, InstId, Op as Ir, Result, Type, TypeId, Value,
+};
+
+use super::emitter::{Emitter, Lowered};
+use super::fragment::{Ref, Word, Words, words};
+use super::instructions::refusal;
+use crate::legalize::pointees::allocated_type;
+use crate::mapping::memory::space;
+use crate::spirv::spec::{Decoration, MemoryAccess, Op, StorageClass};
+
+/// The largest alignment that a literal can hold.
+const MAX_ALIGN: u64 = 1 << 31;
+
+pub fn alignment_word(align: Align) -> Word {
+    Word::Literal(align.bytes().min(MAX_ALIGN) as u32)
+}
+
+impl Emitter<'_> {
+    /// An `alloca` of constant size in the entry block.
+    pub fn variable(&mut self, inst: InstId) -> Result<Lowered> {
+        let (Ir::Alloca { align, .. }, Some(mut content)) =
+            (self.body[inst].op, allocated_type(self.module, self.body, inst))
+        else {
+            return Err(refusal(self.body[inst].op));
+        };
+        if self.body[inst].ty != TypeId::PTR {
+            return Err(Error::unsupported("an `alloca` must be in address space 0"));
+        }
+        if self.module.is_pointer(content) && !self.cx.target.untyped_pointers {
+            content = self.inferred(inst.into());
+        }
+        let class = StorageClass::Function as u32;
+        let variable = if self.cx.target.untyped_pointers {
+            self.compute_to(
+                Op::UntypedVariableKHR,
+                TypeId::PTR,
+                content,
+                &words![class, self.cx.ty(content)?],
+            )?
+        } else {
+            self.compute_to(Op::Variable, TypeId::PTR, content, &words![class])?
+        };
+        if let Some(align) = align {
+            self.out.decorate(variable.id, Decoration::Alignment, &[alignment_word(align)]);
+        }
+        Ok(variable)
+    }
+
+    /// Appends the operands that describe an access.
+    #[inline]
+    pub fn memory_operands(
+        &self,
+        operands: &mut Words,
+        inst: InstId,
+        align: Option<Align>,
+        volatile: bool,
+    ) {
+        let attached = self.body.attachments[inst];
+        let mut mask = MemoryAccess::empty();
+        mask.set(MemoryAccess::VOLATILE, volatile);
+        mask.set(MemoryAccess::ALIGNED, align.is_some());
+        mask.set(
+            MemoryAccess::NONTEMPORAL,
+            attached != AttachmentsId::EMPTY
+                && self.module.attachment(attached, "nontemporal").is_some(),
+        );
+        if !mask.is_empty() {
+            operands.push(mask.bits().into());
+            operands.extend(align.map(alignment_word));
+        }
+    }
+
+    #[inline]
+    pub fn load(&mut self, inst: InstId, access: Access, pointer: Value) -> Result<Lowered> {
+        let spv_ir::Inst { ty, flags, .. } = self.body[inst];
+        if access.ordering.is_some() {
+            return self.atomic(Op::AtomicLoad, ty, access, pointer, &[]);
+        }
+        let pointee =
+            if self.module.is_pointer(ty) { self.inferred(inst.into()) } else { TypeId::I8 };
+        let mut operands = Words::new();
+        operands.push(self.value_to(pointer, self.stored_type(ty, pointee))?.into());
+        self.memory_operands(&mut operands, inst, access.align, flags.contains(Flags::VOLATILE));
+        self.compute_to(Op::Load, ty, pointee, &operands)
+    }
+
+    #[inline]
+    pub fn store(
+        &mut self,
+        inst: InstId,
+        access: Access,
+        value: Value,
+        pointer: Value,
+    ) -> Result<()> {
+        let ty = self.type_of(value);
+        self.check_writable(pointer)?;
+        if access.ordering.is_some() {
+            return self.atomic_store(access, pointer, value);
+        }
+        // Of two casts that would serve, that of the stored pointer leaves the slot's type alone.
+        let pointee = match (
+            self.module.ty(ty),
+            self.values.get(pointer).map(|slot| self.module.ty(slot.pointee)),
+        ) {
+            (Type::Pointer(space), Some(&Type::TypedPointer { pointee, space: held }))
+                if held == *space =>
+            {
+                pointee
+            }
+            _ => TypeId::I8,
+        };
+        let mut operands = Words::new();
+        operands.extend(words![
+            self.value_to(pointer, self.stored_type(ty, pointee))?,
+            self.value_to(value, pointee)?
+        ]);
+        self.memory_operands(
+            &mut operands,
+            inst,
+            access.align,
+            self.body[inst].flags.contains(Flags::VOLATILE),
+        );
+        self.out.push(Op::Store, &operands);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn check_writable(&self, pointer: Value) -> Result<()> {
+        match self.module.address_space(self.type_of(pointer)) {
+            Some(space::CONSTANT | space::INPUT) => {
+                Err(Error::unsupported("this writes to memory that a kernel can only read"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `llvm.memcpy`.
+    pub fn copy(&mut self, inst: InstId, [to, from, len, volatile]: [Value; 4]) -> Result<()> {
+        if self.module.is_zero(len) || self.module.is_undef_or_poison(len) {
+            return Ok(());
+        }
+        self.check_writable(to)?;
+        let site = self.body[inst]
+            .op
+            .call_site()
+            .map(|site| self.module.attr_list(self.module.call_site(site).attributes));
+        let align_of = |position| {
+            site.and_then(|list| self.module.align_attr(list.param(position))).unwrap_or(Align::ONE)
+        };
+        let align = align_of(0).min(align_of(1));
+        let mut operands =
+            Words::from(&words![self.member(to)?, self.member(from)?, self.id(len)?][..]);
+        self.memory_operands(&mut operands, inst, Some(align), !self.module.is_zero(volatile));
+        self.out.push(Op::CopyMemorySized, &operands);
+        Ok(())
+    }
+
+    #[inline]
+    pub fn gep(
+        &mut self,
+        source: TypeId,
+        flags: Flags,
+        pointer: Value,
+        indices: &[Value],
+    ) -> Result<Lowered> {
+        let ty = self.type_of(pointer);
+        let (Some(mut pointee), Type::Pointer(space)) =
+            (self.module.gep_pointee(source, indices), self.module.ty(ty))
+        else {
+            return Err(refusal(Ir::Gep { source }));
+        };
+        let base = self.value(pointer)?;
+        if indices.is_empty() {
+            return Ok(base);
+        }
+        // A step over pointers is the same whatever they point to.
+        if matches!((self.module.ty(source), self.module.ty(base.pointee)), (Type::Pointer(a), Type::TypedPointer { space: b, .. }) if a == b)
+        {
+            pointee = base.pointee;
+        }
+        let stepped = if indices.len() == 1 { pointee } else { source };
+        let mut operands = Words::new();
+        if self.cx.target.untyped_pointers {
+            operands.push(self.cx.ty(source)?.into());
+        }
+        operands.push(self.recast(base, self.cx.pointer(stepped, *space)?)?.into());
+        for &index in indices {
+            operands.push(self.id(index)?.into());
+        }
+        let op = match (self.cx.target.untyped_pointers, flags.contains(Flags::INBOUNDS)) {
+            (false, true) => Op::InBoundsPtrAccessChain,
+            (false, false) => Op::PtrAccessChain,
+            (true, true) => Op::UntypedInBoundsPtrAccessChainKHR,
+            (true, false) => Op::UntypedPtrAccessChainKHR,
+        };
+        self.compute_to(op, ty, pointee, &operands)
+    }
+
+    #[inline]
+    pub fn recast(&mut self, pointer: Lowered, ty: Ref) -> Result<Ref> {
+        if pointer.ty == ty {
+            Ok(pointer.id)
+        } else {
+            self.emit(Op::Bitcast, ty, &words![pointer.id])
+        }
+    }
+
+    pub fn cast_address_space(&mut self, value: Value, ty: TypeId) -> Result<Lowered> {
+        let spaces =
+            self.module.address_space(self.type_of(value)).zip(self.module.address_space(ty));
+        let (from, to) = spaces.ok_or_else(|| refusal(Ir::Cast(spv_ir::CastOp::AddrSpaceCast)))?;
+        if self.module.is_zero(value) {
+            return self.value(self.module.zero(ty));
+        }
+        let mut pointer = self.value(value)?;
+        pointer.id = self.recast(pointer, self.cx.pointer(pointer.pointee, from)?)?;
+        pointer.ty = self.cx.pointer(pointer.pointee, from)?;
+        let mut class = self.cx.storage_class(from)?;
+        let goal = self.cx.storage_class(to)?;
+        while class != goal {
+            use StorageClass::{
+                CrossWorkgroup, DeviceOnlyALTERA, Function, Generic, HostOnlyALTERA, Workgroup,
+            };
+            let (op, next) = match (class, goal) {
+                (DeviceOnlyALTERA | HostOnlyALTERA, _) => {
+                    (Op::PtrCastToCrossWorkgroupALTERA, space::GLOBAL)
+                }
+                (CrossWorkgroup, DeviceOnlyALTERA | HostOnlyALTERA) => {
+                    (Op::CrossWorkgroupCastToPtrALTERA, to)
+                }
+                (Generic, DeviceOnlyALTERA | HostOnlyALTERA) => {
+                    (Op::GenericCastToPtr, space::GLOBAL)
+                }
+                (Generic, Function | CrossWorkgroup | Workgroup) => (Op::GenericCastToPtr, to),
+                (Function | CrossWorkgroup | Workgroup, _) => {
+                    (Op::PtrCastToGeneric, space::GENERIC)
+                }
+                _ => {
+                    return Err(Error::unsupported(format!(
+                        "SPIR-V cannot cast a pointer from address space {from} to {to}"
+                    )));
+                }
+            };
+            pointer = self.compute_to(
+                op,
+                self.module.pointer_type(next),
+                pointer.pointee,
+                &words![pointer.id],
+            )?;
+            class = self.cx.storage_class(next)?;
+        }
+        Ok(pointer)
+    }
+}

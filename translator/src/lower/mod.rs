@@ -1,0 +1,106 @@
+//! Turns legal IR into a SPIR-V kernel module.
+//!
+//! Requires: the module is verified, and the kernel pipeline of [`crate::legalize`] has run.
+//! Whatever is still illegal is refused.
+//!
+//! Each function is lowered by itself, on any thread, into a fragment whose ids are symbolic.
+//! Types and constants are interned as they are met. Linking then numbers everything in the order
+//! of first use, so the result ignores the thread count.
+
+mod atomics;
+mod calls;
+mod constants;
+mod decorations;
+mod emitter;
+mod entry_points;
+mod fragment;
+mod friendly;
+mod function;
+mod instructions;
+mod intrinsics;
+mod link;
+mod loops;
+mod memory;
+mod types;
+mod variables;
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use spv_ir::interner::Interner;
+use spv_ir::{Module, Result, parallel};
+
+use self::fragment::{DeclId, Fragment, Ref};
+use crate::Target;
+use crate::legalize::pointees::Pointees;
+use crate::mapping::callees::Callees;
+use crate::mapping::friendly::Set;
+use crate::spirv::spec::BuiltIn;
+
+/// The module's bytes, in pieces.
+pub fn lower(module: &Module, target: &Target) -> Result<Vec<Vec<u8>>> {
+    let callees = Callees::of(module);
+    let pointees = if target.untyped_pointers {
+        Pointees::default()
+    } else {
+        Pointees::infer(module, &callees)?
+    };
+    let lowering = Lowering {
+        module,
+        target,
+        decls: Interner::default(),
+        types: Cache::new(module.type_count()),
+        pointers: Cache::new(module.type_count() * types::CACHED_SPACES),
+        constants: Cache::new(module.constant_count()),
+        imports: Cache::new(module.global_count()),
+        sets: Cache::new(Set::ALL.len()),
+        built_ins: Cache::new(BuiltIn::InstanceIndex as usize),
+        callees,
+        pointees,
+    };
+    let functions = module.map_bodies(|| (), |(), id, body| lowering.function(id, body))?;
+    let mut variables = module.globals();
+    variables.retain(|&id| module.global(id).as_variable().is_some());
+    let variables =
+        parallel::map(variables.len(), variables, || (), |(), id| (id, lowering.variable(id)));
+    link::link(&lowering, functions, variables)
+}
+
+/// What the threads that lower one module share.
+struct Lowering<'a> {
+    module: &'a Module,
+    target: &'a Target<'a>,
+    callees: Callees,
+    pointees: Pointees,
+    decls: Interner<DeclId, Fragment>,
+    types: Cache,
+    pointers: Cache,
+    constants: Cache,
+    imports: Cache,
+    sets: Cache,
+    built_ins: Cache,
+}
+
+impl Lowering<'_> {
+    /// Gives a module-level fragment its id. Equal ones are declared once.
+    fn declare(&self, fragment: Fragment) -> Ref {
+        self.decls.intern(fragment).into()
+    }
+}
+
+/// What each id of the IR was lowered to. An id that is newer than the cache is not kept.
+struct Cache(Vec<AtomicU32>);
+
+impl Cache {
+    fn new(len: usize) -> Self {
+        Self(std::iter::repeat_with(AtomicU32::default).take(len).collect())
+    }
+
+    #[inline]
+    fn get_or_make(&self, index: usize, make: impl FnOnce() -> Result<Ref>) -> Result<Ref> {
+        let Some(slot) = self.0.get(index) else { return make() };
+        if let Some(known) = Ref::from_bits(slot.load(Ordering::Acquire)) {
+            return Ok(known);
+        }
+        make().inspect(|made| slot.store(made.bits(), Ordering::Release))
+    }
+}

@@ -1,0 +1,105 @@
+//! Lowers global variables, and gives globals their addresses as values.
+
+use spv_ir::{Error, GlobalId, Linkage, Result, TypeId};
+
+use super::Lowering;
+use super::emitter::Lowered;
+use super::fragment::{Fragment, Ref, Words, words};
+use super::memory::alignment_word;
+use crate::mapping::friendly::{Friendly, Operation};
+use crate::mapping::memory::space;
+use crate::spirv::spec::{Decoration, Op};
+
+impl Lowering<'_> {
+    pub(super) fn address_of(&self, id: GlobalId) -> Result<Lowered> {
+        let global = self.module.global(id);
+        if global.as_function().is_none() {
+            return Ok(Lowered {
+                id: id.into(),
+                ty: self.pointer(global.value_type, global.address_space)?,
+                pointee: global.value_type,
+            });
+        }
+        let pointee = self.pointees.function_type(self.module, id);
+        let ty = self.pointer(pointee, global.address_space)?;
+        let constant = Fragment::declaration(
+            Op::ConstantFunctionPointerINTEL,
+            Some(ty),
+            &words![self.function_id(id)?],
+        );
+        Ok(Lowered { id: self.declare(constant), ty, pointee })
+    }
+
+    /// Whether a variable is written even if nothing in the module uses it.
+    pub(super) fn is_kept_unused(&self, id: GlobalId) -> bool {
+        let global = self.module.global(id);
+        let is_for_llvm = self.module.global_name(id).starts_with(b"llvm.")
+            || global.section.is_some_and(|section| self.module.bytes(section) == b"llvm.metadata");
+        let is_described = self
+            .module
+            .attachment(global.metadata, crate::mapping::metadata::DECORATIONS)
+            .is_some();
+        !is_for_llvm
+            && !self.module.is_declaration(id)
+            && (global.linkage != Linkage::Private || is_described)
+    }
+
+    pub(super) fn variable(&self, id: GlobalId) -> Result<Fragment> {
+        self.make_variable(id).map_err(|error| self.module.blame_global(error, id))
+    }
+
+    fn make_variable(&self, id: GlobalId) -> Result<Fragment> {
+        let (module, global) = (self.module, self.module.global(id));
+        if matches!(global.address_space, space::FUNCTION | space::GENERIC)
+            || global.thread_local.is_some()
+        {
+            return Err(Error::unsupported(
+                "SPIR-V has no global variable that is private, generic or thread-local",
+            )
+            .with_help("put it in address space 1 (global), 2 (constant) or 3 (local)"));
+        }
+        let variable = global.as_variable();
+        let initializer = variable
+            .and_then(|variable| variable.initializer)
+            .filter(|&value| !module.is_undef_or_poison(value));
+        if initializer
+            .is_some_and(|value| global.address_space == space::LOCAL && !module.is_zero(value))
+        {
+            return Err(Error::unsupported("local memory cannot have an initialiser")
+                .with_help("store the values when the kernel starts"));
+        }
+        let Lowered { ty, pointee, .. } = self.address_of(id)?;
+        let mut operands = Words::from(&words![self.storage_class(global.address_space)?][..]);
+        let op = if self.target.untyped_pointers { Op::UntypedVariableKHR } else { Op::Variable };
+        if self.target.untyped_pointers {
+            operands.push(self.ty(pointee)?.into());
+        }
+        // Constant memory must have an initialiser, and any value will do for an undefined one.
+        let needs_one = global.address_space == space::CONSTANT
+            && !module.is_declaration(id)
+            && pointee != TypeId::VOID;
+        if let Some(initializer) = initializer.or_else(|| needs_one.then(|| module.zero(pointee))) {
+            operands.push(self.constant(initializer)?.into());
+        }
+
+        let mut fragment = Fragment::new(global.origin);
+        fragment.result(op, Some(ty), &operands);
+        if variable.is_some_and(|variable| variable.constant) {
+            fragment.decorate(Ref::OWN, Decoration::Constant, &[]);
+        }
+        if let Some(align) = global.align {
+            fragment.decorate(Ref::OWN, Decoration::Alignment, &[alignment_word(align)]);
+        }
+        if let Some(Operation::BuiltIn(built_in)) =
+            Friendly::of(module, id).map(|name| name.operation)
+        {
+            if global.address_space != space::INPUT {
+                return Err(Error::unsupported("a built-in variable can only be loaded")
+                    .with_help("do not keep or pass its address"));
+            }
+            fragment.decorate(Ref::OWN, Decoration::BuiltIn, &words![built_in]);
+        }
+        self.describe_global(&mut fragment, id, Ref::OWN)?;
+        Ok(fragment)
+    }
+}

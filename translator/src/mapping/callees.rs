@@ -1,0 +1,121 @@
+//! What a call of each function means, worked out once for each declaration.
+
+use smallvec::SmallVec;
+use spv_ir::entity::SideTable;
+use spv_ir::intrinsics::Intrinsic;
+use spv_ir::{AttrKind, GlobalId, Module, TypeId};
+
+use super::friendly::{Friendly, Operation};
+use super::mangling;
+use super::signatures::{self, Instance, Shape};
+use crate::spirv::grammar::{self, Class, LogicalOperand};
+use crate::spirv::spec::Op;
+
+#[derive(Clone, Default)]
+pub enum Callee {
+    /// One that the module defines or imports.
+    #[default]
+    Function,
+    Intrinsic(Intrinsic),
+    Builtin(Box<Builtin>),
+}
+
+/// A declaration that stands for a SPIR-V instruction.
+#[derive(Clone)]
+pub struct Builtin {
+    pub name: Friendly,
+    pub operands: &'static [LogicalOperand],
+    pub shapes: Option<&'static [Shape]>,
+    /// The type of the instruction's result.
+    pub result: TypeId,
+    /// Whether the call's first argument is not an operand, but where the result goes.
+    pub returns_in_memory: bool,
+    /// For each operand that is a pointer, what it points to, if the signature or the name says.
+    pub pointees: SmallVec<[Option<TypeId>; 4]>,
+    pub is_well_typed: bool,
+}
+
+#[derive(Default)]
+pub struct Callees(SideTable<GlobalId, Callee>);
+
+impl Callees {
+    pub fn of(module: &Module) -> Self {
+        let mut table = SideTable::with_len(module.global_count());
+        for id in module.globals().into_iter().filter(|&id| module.is_declaration(id)) {
+            if let Some(intrinsic) = module.intrinsic_of(id) {
+                table[id] = Callee::Intrinsic(intrinsic);
+            } else if let Some(builtin) = Builtin::of(module, id) {
+                table[id] = Callee::Builtin(Box::new(builtin));
+            }
+        }
+        Self(table)
+    }
+
+    #[inline]
+    pub fn get(&self, function: GlobalId) -> &Callee {
+        &self.0[function]
+    }
+}
+
+impl Builtin {
+    pub fn of(module: &Module, function: GlobalId) -> Option<Self> {
+        let (signature, name) = (module.signature_of(function)?, Friendly::of(module, function)?);
+        let attributes = module.attr_list(module.global(function).as_function()?.attributes);
+        let in_memory = module.type_attr(attributes.param(0), AttrKind::StructRet);
+        let skipped = usize::from(in_memory.is_some());
+        let (result, parameters) =
+            (in_memory.unwrap_or(signature.result), signature.params.get(skipped..)?);
+        let types = || [result].into_iter().chain(parameters.iter().copied());
+        let shapes = signatures::of(name.operation);
+        let instance = Instance::new(module, shapes, types());
+
+        let has_pointers = parameters.iter().any(|&ty| module.is_pointer(ty));
+        let mangled = has_pointers
+            .then(|| mangling::parameters(module.global_name(function)))
+            .flatten()
+            .unwrap_or_default();
+        // Some producers mangle the parameter for the result, and some do not.
+        let mangled = &mangled[usize::from(mangled.len() > parameters.len() && skipped == 1)..];
+        let pointee = |position: usize| {
+            instance.pointee(position + 1).or_else(|| mangled.get(position)?.pointee_type(module))
+        };
+        Some(Self {
+            pointees: (0..parameters.len())
+                .map(|position| {
+                    pointee(position).filter(|_| module.is_pointer(parameters[position]))
+                })
+                .collect(),
+            is_well_typed: instance.takes(parameters.len())
+                && types().enumerate().all(|(place, ty)| instance.admits(place, ty))
+                && can_be_called(name.operation, result),
+            operands: name.operation.operands(),
+            returns_in_memory: in_memory.is_some(),
+            shapes,
+            result,
+            name,
+        })
+    }
+}
+
+/// Whether an instruction can stand among a block's others, with a result of this type.
+pub fn can_be_called(operation: Operation, result: TypeId) -> bool {
+    let Operation::Core(op) = operation else { return true };
+    let info = grammar::info(op);
+    let shapes_the_module =
+        matches!(info.class, Class::Mode | Class::Debug | Class::Annotation | Class::Type)
+            || (Op::Phi as u32..=Op::Unreachable as u32).contains(&(op as u32))
+            || (Op::Function as u32..=Op::FunctionCall as u32).contains(&(op as u32))
+            || matches!(
+                op,
+                Op::Extension
+                    | Op::ExtInstImport
+                    | Op::ExtInst
+                    | Op::Variable
+                    | Op::Constant
+                    | Op::SpecConstantOp
+            );
+    // The few instructions whose result may be `void` are all of extensions.
+    !shapes_the_module
+        && info.has_type == info.has_result
+        && (info.has_result == (result != TypeId::VOID) || info.has_result && info.since.is_none())
+}

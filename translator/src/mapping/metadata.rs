@@ -1,0 +1,97 @@
+//! The metadata in which IR keeps what SPIR-V says with instructions of their own.
+
+use spv_ir::{Md, Module};
+
+use crate::spirv::Version;
+use crate::spirv::spec::{ExecutionMode, LoopControl};
+
+/// `!{i32 1, i32 minor}`: the version that the module was lifted from.
+pub const VERSION: &str = "spirv.Version";
+/// `!{!"name"}` for each extension that may be used.
+pub const EXTENSION: &str = "spirv.Extension";
+/// `!{i32 capability}` for each capability to declare, whether or not anything needs it.
+pub const CAPABILITY: &str = "spirv.Capability";
+/// `!{i32 language, i32 version}`.
+pub const SOURCE: &str = "spirv.Source";
+/// `!{i32 addressing, i32 memory}`.
+pub const MEMORY_MODEL: &str = "spirv.MemoryModel";
+/// `!{ptr @kernel, i32 mode, operands…}` for each mode that [`KERNEL_MODES`] does not have.
+pub const EXECUTION_MODE: &str = "spirv.ExecutionMode";
+/// On a global or an instruction: a list of `!{i32 decoration, operands…}`.
+pub const DECORATIONS: &str = "spirv.Decorations";
+/// On a function: for each parameter, a list of decorations.
+pub const PARAMETER_DECORATIONS: &str = "spirv.ParameterDecorations";
+/// `!{i32 major, i32 minor}`.
+pub const OPENCL_VERSION: &str = "opencl.ocl.version";
+/// `!{!"name", …}`: the operands of `OpSourceExtension`.
+pub const OPENCL_EXTENSIONS: &str = "opencl.used.extensions";
+
+/// A kernel's attachments whose operands are those of an execution mode.
+pub const KERNEL_MODES: [(&str, ExecutionMode); 8] = [
+    ("reqd_work_group_size", ExecutionMode::LocalSize),
+    ("work_group_size_hint", ExecutionMode::LocalSizeHint),
+    ("intel_reqd_sub_group_size", ExecutionMode::SubgroupSize),
+    ("max_work_group_size", ExecutionMode::MaxWorkgroupSizeINTEL),
+    ("max_global_work_dim", ExecutionMode::MaxWorkDimINTEL),
+    ("no_global_work_offset", ExecutionMode::NoGlobalOffsetINTEL),
+    ("num_simd_work_items", ExecutionMode::NumSIMDWorkitemsINTEL),
+    ("scheduler_target_fmax_mhz", ExecutionMode::SchedulerTargetFmaxMhzINTEL),
+];
+
+/// `!{TYPE undef, i32 is_signed}` on a kernel, for the mode `VecTypeHint`.
+pub const VEC_TYPE_HINT: &str = "vec_type_hint";
+
+/// The scalar types of `VecTypeHint`, by their numbers.
+pub const HINTED_TYPES: [spv_ir::TypeId; 7] = {
+    use spv_ir::TypeId as T;
+    [T::I8, T::I16, T::I32, T::I64, T::HALF, T::FLOAT, T::DOUBLE]
+};
+
+/// A kernel's attachments that can be kept in an `OpString`, as `ATTACHMENT.KERNEL.first,second,`.
+pub const ARGUMENT_STRINGS: [&str; 2] = ["kernel_arg_type", "kernel_arg_type_qual"];
+
+/// The properties of `!llvm.loop` that are loop controls. A control's parameter is the number
+/// that follows the name. Lifting takes the first row of a control.
+pub const LOOP_CONTROLS: [(&str, LoopControl); 14] = [
+    ("llvm.loop.unroll.enable", LoopControl::UNROLL),
+    ("llvm.loop.unroll.full", LoopControl::UNROLL),
+    ("llvm.loop.unroll.disable", LoopControl::DONT_UNROLL),
+    ("llvm.loop.unroll.count", LoopControl::PARTIAL_COUNT),
+    ("llvm.loop.ivdep.enable", LoopControl::DEPENDENCY_INFINITE),
+    ("llvm.loop.ivdep.safelen", LoopControl::DEPENDENCY_LENGTH),
+    ("llvm.loop.ii.count", LoopControl::INITIATION_INTERVAL_ALTERA),
+    ("llvm.loop.max_concurrency.count", LoopControl::MAX_CONCURRENCY_ALTERA),
+    ("llvm.loop.intel.pipelining.enable", LoopControl::PIPELINE_ENABLE_ALTERA),
+    ("llvm.loop.coalesce.count", LoopControl::LOOP_COALESCE_ALTERA),
+    ("llvm.loop.max_interleaving.count", LoopControl::MAX_INTERLEAVING_ALTERA),
+    ("llvm.loop.intel.speculated.iterations.count", LoopControl::SPECULATED_ITERATIONS_ALTERA),
+    ("llvm.loop.fusion.disable", LoopControl::NO_FUSION_ALTERA),
+    ("llvm.loop.intel.max_reinvocation_delay.count", LoopControl::MAX_REINVOCATION_DELAY_ALTERA),
+];
+
+/// The operands of each node of `!name`.
+pub fn rows<'m>(module: &'m Module, name: &str) -> impl Iterator<Item = &'m [Md]> + use<'m> {
+    module.named_nodes(name).iter().map(|&node| &*module.node(node).operands)
+}
+
+/// An operand that is a number of at most 32 bits.
+pub fn word(module: &Module, operand: Md) -> Option<u32> {
+    u32::try_from(module.md_as_number(operand)?).ok()
+}
+
+/// The two numbers that the first node of `!name` starts with.
+pub fn pair(module: &Module, name: &str) -> Option<(u32, u32)> {
+    match *rows(module, name).next()? {
+        [first, second, ..] => Some((word(module, first)?, word(module, second)?)),
+        _ => None,
+    }
+}
+
+pub fn recorded_version(module: &Module) -> Option<Version> {
+    Version::from_minor(pair(module, VERSION)?.1)
+}
+
+pub fn recorded_extensions(module: &Module) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
+    let names = rows(module, EXTENSION).flatten().filter_map(|&name| module.md_as_bytes(name));
+    names.map(String::from_utf8_lossy)
+}

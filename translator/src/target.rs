@@ -1,0 +1,90 @@
+//! What one module is being translated for, from the options and from what its IR records.
+
+use spv_ir::{DataLayout, Error, Module, Result};
+
+use crate::mapping::metadata;
+use crate::spirv::grammar::OperandKind;
+use crate::spirv::spec::{Decoration, FunctionControl};
+use crate::spirv::{Allowance, ExtensionRules, Need, Version};
+use crate::{Options, TargetEnv};
+
+const KERNEL_ALIGNMENTS: &str =
+    "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024";
+
+/// The data layout that OpenCL gives SPIR-V's types.
+pub fn kernel_layout(pointer_bits: u32) -> Result<DataLayout> {
+    let pointers = if pointer_bits == 32 { "p:32:32-" } else { "" };
+    DataLayout::parse(&format!("e-{pointers}{KERNEL_ALIGNMENTS}"))
+}
+
+pub struct Target<'a> {
+    pub options: &'a Options,
+    pub allowance: Allowance,
+    pub pointer_bits: u32,
+    /// Whether the triple is one of SPIR's or SPIR-V's, and not a CPU's.
+    pub is_device_triple: bool,
+    pub untyped_pointers: bool,
+    /// Whether `nsw` and `nuw` can be kept at no cost.
+    pub has_wrap_flags: bool,
+    pub has_opt_none: bool,
+}
+
+impl<'a> Target<'a> {
+    /// Also gives a device module that names no data layout that of its triple, as LLVM does.
+    pub fn of(module: &mut Module, options: &'a Options) -> Result<Self> {
+        let architecture = module.triple.split('-').next().unwrap_or_default();
+        let device_bits = match architecture {
+            "spir" => Some(32),
+            "spir64" => Some(64),
+            _ if architecture.starts_with("spirv32") => Some(32),
+            _ if architecture.starts_with("spirv64") => Some(64),
+            _ => None,
+        };
+        if options.target_env.is_some_and(TargetEnv::is_vulkan) || module.triple.contains("vulkan")
+        {
+            return Err(Error::unsupported("Vulkan shaders cannot be written yet")
+                .with_help("compile for spir64 or spirv64 to get an OpenCL kernel"));
+        }
+        if module.data_layout().text().is_empty() {
+            module.set_data_layout(kernel_layout(device_bits.unwrap_or(64))?);
+        }
+        let pointer_bits = module.data_layout().pointer_bits(0);
+        if module.data_layout().big_endian || !matches!(pointer_bits, 32 | 64) {
+            return Err(Error::unsupported(
+                "the data layout is not little-endian with pointers of 32 or 64 bits",
+            )
+            .with_help("compile for spir64 or spirv64"));
+        }
+
+        let mut extensions = ExtensionRules::default();
+        for extension in metadata::recorded_extensions(module) {
+            extensions.push(true, &extension);
+        }
+        extensions.extend(&options.extensions);
+        let limits = [options.max_version, options.target_env.map(TargetEnv::max_version)];
+        let max_version = limits.into_iter().flatten().min().unwrap_or(Version::NEWEST);
+        let min_version =
+            metadata::recorded_version(module).unwrap_or(Version::V1_0).min(max_version);
+        let allowance = Allowance { min_version, max_version, extensions };
+        let is_free = |kind, value| allowance.is_free(Need::Enum(kind, value));
+        Ok(Self {
+            options,
+            untyped_pointers: allowance.extensions.names("SPV_KHR_untyped_pointers"),
+            has_wrap_flags: is_free(OperandKind::Decoration, Decoration::NoSignedWrap as u32),
+            has_opt_none: is_free(
+                OperandKind::FunctionControl,
+                FunctionControl::OPT_NONE_EXT.bits(),
+            ),
+            allowance,
+            pointer_bits,
+            is_device_triple: device_bits.is_some(),
+        })
+    }
+
+    /// Whether integers of any width may be written as they are.
+    pub fn has_any_int_width(&self) -> bool {
+        ["SPV_ALTERA_arbitrary_precision_integers", "SPV_INTEL_arbitrary_precision_integers"]
+            .iter()
+            .any(|name| self.allowance.extensions.names(name))
+    }
+}
