@@ -1,0 +1,205 @@
+//! Strings the steps together: read, upgrade, verify, translate, write.
+
+use spv_ir::upgrade::Rules;
+use spv_ir::{Error, Module, Result, bitcode, limits, named_enum, text};
+use spv_translator::legalize::{self, Pass};
+use spv_translator::{Options, Target, Trace, spirv};
+
+/// What to do with an input.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    ToSpirv,
+    FromSpirv,
+    /// Reads and writes the same language, running these passes in between.
+    Rewrite(Vec<String>),
+    /// Translates there and back, and writes both results as text.
+    RoundTrip,
+    /// Runs the analysis of this name.
+    Analyze(String),
+}
+
+named_enum! {
+    /// A form of output, named by its file extension.
+    pub enum Format {
+        /// LLVM IR as text.
+        Text = "ll",
+        /// LLVM IR as bitcode.
+        Bitcode = "bc",
+        /// SPIR-V as a binary.
+        Binary = "spv",
+        /// SPIR-V as assembly.
+        Assembly = "spvasm",
+        /// SPIR-V's object model as RON.
+        Ron = "ron",
+    }
+}
+
+/// The bytes of a result, in the pieces that threads made.
+pub struct Output {
+    /// To be written one after the other.
+    pub pieces: Vec<Vec<u8>>,
+    /// Freeing a large module takes time that a process about to end can save.
+    _spent: Option<Box<Module>>,
+}
+
+impl Output {
+    /// Joins the pieces.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.pieces.concat()
+    }
+}
+
+impl From<Vec<u8>> for Output {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { pieces: vec![bytes], _spent: None }
+    }
+}
+
+/// One translation, with all that the command can ask for.
+pub struct Job<'a> {
+    /// How to translate.
+    pub options: &'a Options,
+    /// Upgrades for a compiler's own intrinsics, besides those built in.
+    pub rules: Rules,
+    /// What to record, and what was recorded. It is filled in even if the job fails.
+    pub trace: Trace,
+}
+
+impl<'a> Job<'a> {
+    /// A job with no rules of the user's own.
+    pub fn new(options: &'a Options) -> Self {
+        Self { options, rules: Rules::default(), trace: Trace::default() }
+    }
+
+    /// The input's content tells its form. Without a `format`, IR is written as text and SPIR-V
+    /// as a binary.
+    pub fn run(&mut self, action: &Action, input: &[u8], format: Option<Format>) -> Result<Output> {
+        if input.len() > limits::INPUT_BYTES {
+            return Err(Error::limit(format!(
+                "the input has more than {} bytes",
+                limits::INPUT_BYTES
+            )));
+        }
+        self.trace.print_after.iter().try_for_each(|name| Pass::named(name).map(drop))?;
+        match (action, spirv::is_binary(input)) {
+            (Action::ToSpirv | Action::Analyze(_), true) => {
+                Err(Error::malformed("the input is SPIR-V, not LLVM IR")
+                    .with_help("use --from-spirv or --rewrite"))
+            }
+            (Action::ToSpirv, false) => {
+                let module = self.read_ir(input)?;
+                let binary = self.lower(module)?;
+                match format {
+                    None | Some(Format::Binary) => Ok(binary),
+                    _ => self.write_spirv(&spirv::Module::decode(&binary.into_bytes())?, format),
+                }
+            }
+            (Action::FromSpirv, _) => {
+                let module = self.lift(input)?;
+                self.write_ir(module, format)
+            }
+            (Action::Rewrite(passes), true) => {
+                if let Some(name) = passes.first() {
+                    return Err(Error::unsupported(format!(
+                        "`{}` does not rewrite SPIR-V",
+                        Pass::named(name)?.name
+                    )));
+                }
+                let module = self.trace.time("decode", || spirv::Module::decode(input))?;
+                self.write_spirv(&module, format)
+            }
+            (Action::Rewrite(passes), false) => {
+                let mut module = self.read_ir(input)?;
+                self.rewrite_ir(&mut module, passes)?;
+                self.write_ir(module, format)
+            }
+            (Action::Analyze(name), false) => {
+                Ok(Pass::named(name)?.analyze(&self.read_ir(input)?)?.into_bytes().into())
+            }
+            (Action::RoundTrip, is_spirv) => {
+                let steps = [(Action::ToSpirv, Format::Binary), (Action::FromSpirv, Format::Text)];
+                let [there, back] =
+                    [usize::from(is_spirv), usize::from(!is_spirv)].map(|step| &steps[step]);
+                let middle = self.run(&there.0, input, Some(there.1))?.into_bytes();
+                let end =
+                    self.run(&back.0, &middle, Some(back.1)).map_err(on_the_way_back)?.into_bytes();
+                let shown = |bytes: Vec<u8>| {
+                    if spirv::is_binary(&bytes) {
+                        spirv::Module::decode(&bytes)?.disassemble()
+                    } else {
+                        Ok(bytes)
+                    }
+                };
+                Ok([shown(middle)?, shown(end)?].join(&b"\n; ---- and back ----\n\n"[..]).into())
+            }
+        }
+    }
+
+    fn read_ir(&mut self, input: &[u8]) -> Result<Module> {
+        let read = if bitcode::is_bitcode(input) { bitcode::read } else { text::parse };
+        let mut module = self.trace.time("read", || read(input))?;
+        let upgraded =
+            self.trace.time("upgrade", || spv_ir::upgrade::upgrade(&mut module, &self.rules))?;
+        self.trace.notes.extend(upgraded.iter().map(ToString::to_string));
+        self.verify(&module)?;
+        Ok(module)
+    }
+
+    fn verify(&mut self, module: &Module) -> Result<()> {
+        self.trace.time("verify", || spv_ir::verify::verify(module))
+    }
+
+    fn rewrite_ir(&mut self, module: &mut Module, passes: &[String]) -> Result<()> {
+        if passes.is_empty() {
+            return Ok(());
+        }
+        let target = Target::of(module, self.options)?;
+        for name in passes {
+            Pass::named(name)?.rewrite(module, &target, &mut self.trace)?;
+        }
+        self.verify(module)
+    }
+
+    fn lower(&mut self, mut module: Module) -> Result<Output> {
+        let target = Target::of(&mut module, self.options)?;
+        legalize::legalize(&mut module, &target, &mut self.trace)?;
+        let pieces = self.trace.time("lower", || spv_translator::lower(&module, &target))?;
+        Ok(Output { pieces, _spent: Some(Box::new(module)) })
+    }
+
+    fn lift(&mut self, input: &[u8]) -> Result<Module> {
+        let decoded = self.trace.time("decode", || spirv::Module::decode(input))?;
+        self.trace.time("lift", || spv_translator::lift(&decoded, self.options))
+    }
+
+    fn write_ir(&mut self, mut module: Module, format: Option<Format>) -> Result<Output> {
+        let version = self.options.llvm_version;
+        self.trace.time("downgrade", || spv_ir::downgrade::downgrade(&mut module, version))?;
+        let pieces = self.trace.time("write", || match format {
+            None | Some(Format::Text) => text::print(&module, version),
+            Some(Format::Bitcode) => bitcode::write(&module, version).map(|bytes| vec![bytes]),
+            Some(other) => Err(wrong_format("LLVM IR", other, "ll or bc")),
+        })?;
+        Ok(Output { pieces, _spent: Some(Box::new(module)) })
+    }
+
+    fn write_spirv(&mut self, module: &spirv::Module, format: Option<Format>) -> Result<Output> {
+        let bytes = self.trace.time("write", || match format {
+            None | Some(Format::Binary) => Ok(module.encode()),
+            Some(Format::Assembly) => module.disassemble(),
+            Some(Format::Ron) => module.to_ron().map(String::into_bytes),
+            Some(other) => Err(wrong_format("SPIR-V", other, "spv, spvasm or ron")),
+        });
+        bytes.map(Output::from)
+    }
+}
+
+fn wrong_format(language: &str, format: Format, others: &str) -> Error {
+    Error::unsupported(format!("the result is {language}, which cannot be written as `{format}`"))
+        .with_help(format!("choose {others} with --emit or the output's extension"))
+}
+
+/// The place of such an error is in a module that the user has not seen.
+fn on_the_way_back(error: Error) -> Error {
+    Error::new(error.kind(), format!("on the way back: {error}"))
+}
