@@ -105,8 +105,8 @@ fine:
 define i32 @described(i32 %a) !dbg !10 {
   call void @llvm.dbg.value(metadata i32 %b, metadata !14, metadata !DIExpression()), !dbg !15
   %b = mul i32 %a, %a, !dbg !31
-  call void @llvm.dbg.value(metadata !DIArgList(i32 %b, i32 5), metadata !14, metadata !DIExpression(DW_OP_LLVM_arg, 0, DW_OP_LLVM_arg, 1, DW_OP_plus, DW_OP_stack_value)), !dbg !15
-  call void @llvm.dbg.label(metadata !17), !dbg !15
+  call void @llvm.dbg.value(metadata !DIArgList(i32 %b, i32 5), metadata !14, metadata !DIExpression(DW_OP_LLVM_arg, 0, DW_OP_LLVM_arg, 1, DW_OP_plus, DW_OP_stack_value)), !dbg !32
+  call void @llvm.dbg.label(metadata !17), !dbg !33
   ret i32 %b, !dbg !16
 }
 
@@ -149,3 +149,5 @@ declare void @llvm.dbg.label(metadata)
 !29 = !GenericDINode(tag: DW_TAG_entry_point, header: "h", operands: {!5, null})
 !30 = !DICommonBlock(scope: !10, declaration: !23, name: "c", file: !5, line: 16)
 !31 = !DILocation(line: 8, column: 2, scope: !10)
+!32 = !DILocation(line: 8, column: 3, scope: !10)
+!33 = !DILocation(line: 8, column: 4, scope: !10)
