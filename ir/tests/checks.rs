@@ -161,6 +161,11 @@ fn hints_are_dropped_and_meanings_are_not() {
         19,
         "--llvm-version=20",
     );
+    let weights = r#"!n = !{!0} !0 = !{!"branch_weights", !"expected", i32 1, i32 2}"#;
+    assert_gives(weights, 18, &[r#"!{!"branch_weights", i32 1, i32 2}"#]);
+    let local_type = "!n = !{!0} !0 = distinct !DISubprogram(retainedNodes: !1) !1 = !{!2}
+        !2 = !DIBasicType(name: \"local\")";
+    assert!(!rewrite(local_type, &Rules::default(), 22).unwrap().contains("local"));
     let handles = "%s = type { target(\"spirv.Sampler\") }\n@g = global %s zeroinitializer";
     assert_gives(handles, 15, &["%s = type { ptr addrspace(2) }"]);
 }

@@ -1,6 +1,7 @@
 //! Operations and flags that a version lacks.
 
 use super::too_new;
+use crate::intrinsics::Intrinsic;
 use crate::{
     BinaryOp, Body, CallingConv, CastOp, DebugRecord, Flags, GlobalId, InstId, LlvmVersion, Module,
     Op, Result, RmwOp,
@@ -9,17 +10,19 @@ use crate::{
 /// The flags that the operation gained after this version. All are hints.
 #[inline]
 pub(super) fn newer_flags(op: Op, major: u32) -> Flags {
-    let gained: &[(Flags, u32)] = match op {
-        Op::Binary(BinaryOp::Or) => &[(Flags::DISJOINT, 18)],
-        Op::Cast(CastOp::ZExt) => &[(Flags::NNEG, 18)],
-        Op::Cast(CastOp::Trunc) => &[(Flags::NUW, 19), (Flags::NSW, 19)],
-        Op::Cast(CastOp::UiToFp | CastOp::SiToFp) => &[(Flags::NNEG, 19), (Flags::FAST, 23)],
-        Op::Cast(CastOp::FpExt | CastOp::FpTrunc) => &[(Flags::FAST, 20)],
-        Op::Gep { .. } => &[(Flags::NUSW, 19), (Flags::NUW, 19)],
-        Op::ICmp(_) => &[(Flags::SAMESIGN, 20)],
-        _ => &[],
-    };
-    gained.iter().filter(|&&(_, since)| since > major).map(|&(flags, _)| flags).collect()
+    let since = |first: u32, flags: Flags| if first > major { flags } else { Flags::empty() };
+    match op {
+        Op::Binary(BinaryOp::Or) => since(18, Flags::DISJOINT),
+        Op::Cast(CastOp::ZExt) => since(18, Flags::NNEG),
+        Op::Cast(CastOp::Trunc) => since(19, Flags::NUW | Flags::NSW),
+        Op::Cast(CastOp::UiToFp | CastOp::SiToFp) => {
+            since(19, Flags::NNEG) | since(23, Flags::FAST)
+        }
+        Op::Cast(CastOp::FpExt | CastOp::FpTrunc) => since(20, Flags::FAST),
+        Op::Gep { .. } => since(19, Flags::NUSW | Flags::NUW),
+        Op::ICmp(_) => since(20, Flags::SAMESIGN),
+        _ => Flags::empty(),
+    }
 }
 
 /// An operation that gives the same result in this version.
@@ -71,6 +74,9 @@ fn downgrade_inst(
         {
             kernels.extend(body.block_of(inst).and(module.callee(body, inst)));
         }
+        Op::Call(_) if major < 19 && is_inline_of_any_length(module, body, inst) => {
+            return Err(too_new("an inline copy or fill of a variable length", 19, version));
+        }
         op if op.access().is_some_and(|access| access.ordering.is_some())
             && body.block_of(inst).is_some() =>
         {
@@ -82,6 +88,13 @@ fn downgrade_inst(
         _ => {}
     }
     Ok(())
+}
+
+fn is_inline_of_any_length(module: &Module, body: &Body, call: InstId) -> bool {
+    let intrinsic = module.callee(body, call).and_then(|callee| module.intrinsic_of(callee));
+    matches!(intrinsic, Some(Intrinsic::MemcpyInline | Intrinsic::MemsetInline))
+        && body.block_of(call).is_some()
+        && module.as_bits(body.operands(call)[3]).is_none()
 }
 
 fn first_version_of_atomic(module: &Module, body: &Body, inst: InstId) -> (String, u32) {

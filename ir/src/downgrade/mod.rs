@@ -9,6 +9,7 @@ mod constants;
 mod instructions;
 mod intrinsics;
 mod kernels;
+mod metadata;
 mod types;
 
 use crate::{Error, GlobalId, GlobalKind, LlvmVersion, Module, Result};
@@ -21,6 +22,7 @@ pub fn downgrade(module: &mut Module, version: LlvmVersion) -> Result<()> {
     intrinsics::downgrade(module, version)?;
     // This goes last, as the steps above add declarations.
     attributes::downgrade(module, version)?;
+    metadata::downgrade(module, version.major());
     drop_hints_of_globals(module, version.major());
     Ok(())
 }

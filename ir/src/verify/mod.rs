@@ -56,13 +56,18 @@ impl<'m> Checker<'m> {
     /// Fails unless `what` has the type that it must.
     #[inline]
     fn same(&self, what: &str, found: TypeId, wanted: TypeId) -> Result<()> {
-        if found == wanted { Ok(()) } else { Err(self.mismatch(what, found, &self.show(wanted))) }
+        if found == wanted { Ok(()) } else { Err(self.differs(what, found, wanted)) }
     }
 
     /// Fails unless `what`, which has this type, `is` of the sort that it must be.
     #[inline]
     fn sort(&self, what: &str, found: TypeId, is: bool, wanted: &str) -> Result<()> {
         if is { Ok(()) } else { Err(self.mismatch(what, found, wanted)) }
+    }
+
+    #[cold]
+    fn differs(&self, what: &str, found: TypeId, wanted: TypeId) -> Error {
+        self.mismatch(what, found, &self.show(wanted))
     }
 
     #[cold]

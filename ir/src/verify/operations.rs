@@ -109,10 +109,11 @@ impl Checker<'_> {
 
     #[inline]
     pub(super) fn check_flags(&self, op: Op, ty: TypeId, flags: Flags) -> Result<()> {
+        if flags.is_empty() { Ok(()) } else { self.check_some_flags(op, ty, flags) }
+    }
+
+    fn check_some_flags(&self, op: Op, ty: TypeId, flags: Flags) -> Result<()> {
         use BinaryOp::*;
-        if flags.is_empty() {
-            return Ok(());
-        }
         let fast_if_float = || {
             if flags.intersects(Flags::FAST) && self.holds_floats(ty) {
                 Flags::FAST
@@ -139,13 +140,16 @@ impl Checker<'_> {
             Op::Debug(_) => Flags::ARG_LIST,
             _ => Flags::empty(),
         };
-        match (flags - allowed).iter_names().next() {
-            None => Ok(()),
-            Some((flag, _)) => {
-                let (name, ty, flag) = (op.name(), self.show(ty), flag.to_lowercase());
-                Err(Error::malformed(format!("`{name}` of type {ty} cannot be `{flag}`")))
-            }
+        if allowed.contains(flags) {
+            return Ok(());
         }
+        let flag =
+            (flags - allowed).iter_names().next().map_or("", |(name, _)| name).to_lowercase();
+        Err(Error::malformed(format!(
+            "`{}` of type {} cannot be `{flag}`",
+            op.name(),
+            self.show(ty)
+        )))
     }
 
     pub(super) fn holds_floats(&self, ty: TypeId) -> bool {

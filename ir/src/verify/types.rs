@@ -35,14 +35,17 @@ pub(super) struct Facts {
 
 impl Facts {
     /// Whether an operand or a result may have this type.
+    #[inline]
     pub fn is_value(self) -> bool {
         !matches!(self.class, Class::Hint | Class::NoValue)
     }
 
+    #[inline]
     pub fn is_scalar(self, class: Class) -> bool {
         self.class == class && self.lanes == 0
     }
 
+    #[inline]
     pub fn shape(self) -> (u32, bool) {
         (self.lanes, self.scalable)
     }
