@@ -1,7 +1,7 @@
 use super::codes::{attribute, block, constant, identification, inst, module, ty};
 use super::stream::{self, BlockWriter, Form, Rest};
 use super::{MAGIC, WRAPPER_MAGIC, is_bitcode, read, write};
-use crate::{ErrorKind, LlvmVersion, Location, Module, Type, TypeId, Value, text};
+use crate::{ErrorKind, Field, LlvmVersion, Location, Module, Type, TypeId, Value, text};
 
 const SAMPLE: &str = include_str!("sample.ll");
 
@@ -67,6 +67,25 @@ fn what_a_version_lacks_is_refused() {
 fn bytes_ignore_the_order_of_ids() {
     let first = sample_bytes();
     assert_eq!(write(&read(&first).unwrap(), LlvmVersion::default()).unwrap(), first);
+}
+
+#[test]
+fn local_imports_move_to_their_subprogram() {
+    let source = r#"!llvm.dbg.cu = !{!0}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C, file: !1, imports: !{!2})
+        !1 = !DIFile(filename: "a", directory: "")
+        !2 = !DIImportedEntity(tag: DW_TAG_imported_module, scope: !3)
+        !3 = distinct !DILexicalBlock(scope: !4)
+        !4 = distinct !DISubprogram(name: "f", unit: !0)
+        !functions = !{!4}"#;
+    let module = read(&write(&parse(source), llvm(15)).unwrap()).unwrap();
+    let len = |name, field| {
+        module.md_operands(module.node(module.named_nodes(name)[0]).field(field)).len()
+    };
+    assert_eq!(
+        (len("llvm.dbg.cu", Field::Imports), len("functions", Field::RetainedNodes)),
+        (0, 1)
+    );
 }
 
 #[test]

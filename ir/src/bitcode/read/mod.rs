@@ -10,6 +10,7 @@ mod debug_info;
 mod function;
 mod globals;
 mod instructions;
+mod local_imports;
 mod metadata;
 mod recent;
 mod types;
@@ -205,6 +206,7 @@ impl<'a> ModuleReader<'a> {
         }
         self.resolve_global_operands()?;
         self.read_bodies().map_err(|error| error.at(span.location()))?;
+        local_imports::move_local_imports(&mut self.module);
         Ok(self.module)
     }
 
