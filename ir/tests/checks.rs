@@ -166,6 +166,8 @@ fn hints_are_dropped_and_meanings_are_not() {
     let local_type = "!n = !{!0} !0 = distinct !DISubprogram(retainedNodes: !1) !1 = !{!2}
         !2 = !DIBasicType(name: \"local\")";
     assert!(!rewrite(local_type, &Rules::default(), 22).unwrap().contains("local"));
+    let frame = r#"declare void @f() "frame-pointer"="non-leaf-no-reserve""#;
+    assert_gives(frame, 21, &[r#""frame-pointer"="non-leaf""#]);
     let handles = "%s = type { target(\"spirv.Sampler\") }\n@g = global %s zeroinitializer";
     assert_gives(handles, 15, &["%s = type { ptr addrspace(2) }"]);
 }

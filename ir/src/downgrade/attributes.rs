@@ -50,6 +50,17 @@ fn push_older(
         (&Attribute::Int(DenormalFpEnv, modes), Some(_)) => {
             out.extend(denormal_strings(module, modes))
         }
+        (&Attribute::String(key, value), _) if module.bytes(key) == b"frame-pointer" => {
+            // Keeping the frame pointer in more cases is always right.
+            let is_new = matches!(
+                (module.bytes(value), major),
+                (b"non-leaf-no-reserve", ..22) | (b"reserved", ..19)
+            );
+            out.push(Attribute::String(
+                key,
+                if is_new { module.symbol("non-leaf") } else { value },
+            ));
+        }
         (Attribute::Int(DeadOnReturn, _), _) if major < 23 => {}
         (_, Some(kind)) if DEMANDS.contains(&kind) => {
             return Err(too_new(format!("the attribute `{kind}`"), kind.since(), version));

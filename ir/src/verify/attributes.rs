@@ -73,6 +73,8 @@ const NOT_FOR_RESULTS: &[AttrKind] = &[
     NoFree,
 ];
 
+const FRAME_POINTERS: [&str; 5] = ["all", "non-leaf", "non-leaf-no-reserve", "reserved", "none"];
+
 /// A set may hold at most one of each row.
 const EXCLUSIVE: &[&[AttrKind]] = &[
     &[ByVal, ByRef, InAlloca, Preallocated, StructRet, Nest],
@@ -125,6 +127,9 @@ impl Checker<'_> {
             ensure!(fits, "`{kind}` is no attribute of a function");
         }
         self.check_exclusive(list.function)?;
+        let kept = module.string_attr(list.function, "frame-pointer");
+        let is_known = |kept: &[u8]| FRAME_POINTERS.iter().any(|known| known.as_bytes() == kept);
+        ensure!(kept.is_none_or(is_known), "`\"frame-pointer\"` must be one of {FRAME_POINTERS:?}");
         let lacks_no_inline =
             module.has_attr(list.function, OptNone) && !module.has_attr(list.function, NoInline);
         ensure!(!lacks_no_inline, "`optnone` needs `noinline`");

@@ -5,8 +5,8 @@ use super::walk::parts_first;
 use super::{Checker, ensure};
 use crate::intrinsics::Intrinsic;
 use crate::{
-    CallingConv, Error, Function, Global, GlobalId, GlobalKind, Linkage, Module, Result, Type,
-    TypeId, Value, ValueKind, Variable,
+    AttrKind, CallingConv, Error, Function, Global, GlobalId, GlobalKind, Linkage, Module, Result,
+    Type, TypeId, Value, ValueKind, Variable,
 };
 
 #[derive(Clone, Copy)]
@@ -122,6 +122,9 @@ impl Checker<'_> {
             let fits = ty == TypeId::VOID || self.facts(ty).is_value() && ty != TypeId::TOKEN;
             ensure!(fits, "only an intrinsic can take or return {}", self.show(ty));
         }
+        let params = &module.attr_list(function.attributes).params;
+        let has_immediate = params.iter().any(|&set| module.has_attr(set, AttrKind::ImmArg));
+        ensure!(!has_immediate, "only an intrinsic can have an `immarg` parameter");
         if function.convention == CallingConv::SPIR_KERNEL {
             self.same("the result of a kernel", signature.result, TypeId::VOID)?;
             ensure!(!signature.variadic, "a kernel cannot be variadic");
