@@ -225,7 +225,7 @@ impl Body {
     }
 
     /// Makes an instruction at the end of a block: [`Body::create`] and [`Body::place`] at once.
-    #[inline]
+    #[inline(always)]
     pub fn append(
         &mut self,
         block: BlockId,

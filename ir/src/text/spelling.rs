@@ -63,12 +63,17 @@ macro_rules! instruction_flags {
         /// The flags that follow an opcode, in the order that LLVM prints them.
         pub const INSTRUCTION_FLAGS: &[(Flags, &[u8])] = &[$((Flags::$flag, $name),)*];
 
-        #[inline]
-        pub fn instruction_flag(name: &[u8]) -> Option<Flags> {
-            match name {
-                $($name => Some(Flags::$flag),)*
-                _ => None,
-            }
+        /// The one of `allowed` that `text` starts with, and its length. Where `allowed` is a
+        /// constant, only a few comparisons are left of this.
+        #[inline(always)]
+        pub fn leading_flag(text: &[u8], allowed: Flags) -> Option<(Flags, usize)> {
+            $(if allowed.contains(Flags::$flag)
+                && let Some(($name, after)) = text.split_first_chunk()
+                && !after.first().is_some_and(|&byte| super::is_name_byte(byte))
+            {
+                return Some((Flags::$flag, $name.len()));
+            })*
+            None
         }
     };
 }

@@ -46,7 +46,7 @@ impl Parser<'_, '_> {
     }
 
     /// The number after `align`.
-    #[inline]
+    #[inline(always)]
     pub fn alignment(&mut self) -> Result<Align> {
         let at = self.lex.offset();
         let bytes =

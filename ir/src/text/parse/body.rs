@@ -10,7 +10,8 @@ use super::scope::Numbered;
 use super::types::Written;
 use super::{BlockUse, Parser};
 use crate::{
-    Attachment, BlockId, Body, Flags, GlobalId, InstId, Op, Origin, Result, Type, TypeId, Value,
+    Attachment, AttachmentsId, BlockId, Body, Flags, GlobalId, InstId, Op, Origin, Result, Type,
+    TypeId, Value,
 };
 
 /// A definition whose body is still to be read.
@@ -241,20 +242,47 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn attachments(&mut self, inst: InstId) -> Result<()> {
-        let mut others = SmallVec::<[Attachment; 4]>::new();
+        if self.lex.rest.starts_with(b", !dbg ") {
+            self.lex.advance(7);
+            self.scratch.locals.body.debug_locations[inst] = Some(self.node()?);
+        }
+        if self.lex.peek() == b',' {
+            self.scratch.locals.body.attachments[inst] = self.attachment_list(inst)?;
+        }
+        Ok(())
+    }
+
+    /// A few lists recur very often, so those that fill the rest of a line are remembered.
+    fn attachment_list(&mut self, inst: InstId) -> Result<AttachmentsId> {
+        let start = self.lex;
+        let near = &start.rest[..start.rest.len().min(128)];
+        let line = &near[..memchr::memchr(b'\n', near).unwrap_or(0)];
+        if let Some(&known) = self.scratch.attachments.get(line) {
+            self.lex.advance(line.len());
+            if self.lex.peek() != b',' {
+                return Ok(known);
+            }
+            self.lex = start;
+        }
+        let (mut list, mut is_plain) = (SmallVec::<[Attachment; 4]>::new(), true);
         while self.lex.eat(b',') {
             if self.lex.eat_word("!dbg") {
                 self.scratch.locals.body.debug_locations[inst] = Some(self.node()?);
+                is_plain = false;
             } else {
                 let attachment = self.attachment()?;
-                others.retain(|earlier| earlier.kind != attachment.kind);
-                others.push(attachment);
+                list.retain(|earlier| earlier.kind != attachment.kind);
+                list.push(attachment);
             }
         }
-        if !others.is_empty() {
-            self.scratch.locals.body.attachments[inst] = self.module.intern_attachments(&others);
+        let id = self.module.intern_attachments(&list);
+        if is_plain
+            && self.lex.since(start.rest).trim_ascii_end() == line.trim_ascii_end()
+            && memchr::memchr2(b'{', b'(', line).is_none()
+        {
+            self.scratch.attachments.insert(line, id);
         }
-        Ok(())
+        Ok(id)
     }
 
     #[inline(always)]

@@ -36,7 +36,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     pub fn call(&mut self, tail: Flags) -> Result<Parsed> {
-        let flags = tail | self.flags_among(Flags::FAST)?;
+        let flags = tail | self.flags_among(Flags::FAST);
         let head = self.call_head()?;
         let debug = match head.callee {
             Callee::Global(id) => {

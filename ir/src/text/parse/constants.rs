@@ -270,7 +270,7 @@ impl<'a> Parser<'a, '_> {
                 }
             },
         };
-        let (at, flags) = (self.lex.offset(), self.flags(op)?);
+        let (at, flags) = (self.lex.offset(), self.flags(op));
         self.lex.expect(b'(')?;
         let (mut types, mut operands) = (Vec::new(), Vec::new());
         self.list(b')', |parser| {
@@ -314,7 +314,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn gep_expression(&mut self) -> Result<Value> {
-        let flags = self.flags(Op::Gep { source: TypeId::VOID })?;
+        let flags = self.flags(Op::Gep { source: TypeId::VOID });
         let in_range = if self.lex.eat_word("inrange") { Some(self.offset_range()?) } else { None };
         self.lex.expect(b'(')?;
         let (source, base) = self.element_and_pointer()?;

@@ -4,13 +4,14 @@ use super::Parser;
 use super::body::Parsed;
 use super::lexer::error_at;
 use super::types::Written;
-use crate::text::spelling::instruction_flag;
+use crate::text::spelling::leading_flag;
 use crate::{
     Access, Align, AtomicOrdering, BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, Op,
     Result, RmwOp, Type, TypeId, Value,
 };
 
 /// The flags that may follow an opcode.
+#[inline(always)]
 fn allowed_flags(op: Op) -> Flags {
     use BinaryOp::*;
     match op {
@@ -94,24 +95,22 @@ impl Parser<'_, '_> {
         }
     }
 
-    #[inline]
-    pub fn flags(&mut self, op: Op) -> Result<Flags> {
+    #[inline(always)]
+    pub fn flags(&mut self, op: Op) -> Flags {
         self.flags_among(allowed_flags(op))
     }
 
-    #[inline]
-    pub fn flags_among(&mut self, allowed: Flags) -> Result<Flags> {
+    #[inline(always)]
+    pub fn flags_among(&mut self, allowed: Flags) -> Flags {
         let mut flags = Flags::empty();
         // No flag has a digit, so this passes over integer types at once.
-        while self.lex.peek().is_ascii_lowercase() && !self.lex.peek_second().is_ascii_digit() {
-            let at = self.lex.offset();
-            let Some(flag) = self.lex.eat_known(instruction_flag) else { break };
-            if !allowed.contains(flag) {
-                return Err(error_at(at, "this instruction cannot have this flag"));
-            }
+        while !self.lex.peek_second().is_ascii_digit()
+            && let Some((flag, len)) = leading_flag(self.lex.rest, allowed)
+        {
+            self.lex.advance(len);
             flags |= flag;
         }
-        Ok(if flags.contains(Flags::INBOUNDS) { flags - Flags::NUSW } else { flags })
+        if flags.contains(Flags::INBOUNDS) { flags - Flags::NUSW } else { flags }
     }
 
     /// Reads an operand whose type is known.
@@ -203,7 +202,7 @@ impl Parser<'_, '_> {
 
     /// An instruction of `count` operands that are all written with their types.
     fn simple(&mut self, op: Op, count: usize) -> Result<Parsed> {
-        let (flags, at) = (self.flags(op)?, self.lex.offset());
+        let (flags, at) = (self.flags(op), self.lex.offset());
         let mut types = [TypeId::VOID; 3];
         for (place, ty) in types[..count].iter_mut().enumerate() {
             if place > 0 {
@@ -225,11 +224,11 @@ impl Parser<'_, '_> {
     }
 
     fn binary(&mut self, op: Op) -> Result<Parsed> {
-        Ok(Parsed { op, flags: self.flags(op)?, result: self.pair()? })
+        Ok(Parsed { op, flags: self.flags(op), result: self.pair()? })
     }
 
     fn compare(&mut self, family: Op) -> Result<Parsed> {
-        let flags = self.flags(family)?;
+        let flags = self.flags(family);
         let op = match family {
             Op::ICmp(_) => Op::ICmp(self.lex.known("a predicate", IntPredicate::from_name)?),
             _ => Op::FCmp(self.lex.known("a predicate", FloatPredicate::from_name)?),
@@ -239,14 +238,14 @@ impl Parser<'_, '_> {
     }
 
     fn cast(&mut self, op: Op) -> Result<Parsed> {
-        let flags = self.flags(op)?;
+        let flags = self.flags(op);
         self.operand()?;
         self.lex.expect_word("to")?;
         Ok(Parsed { op, flags, result: self.written()? })
     }
 
     fn phi(&mut self) -> Result<Parsed> {
-        let (flags, result) = (self.flags(Op::Phi)?, self.written()?);
+        let (flags, result) = (self.flags(Op::Phi), self.written()?);
         let mut more = self.lex.peek() == b'[';
         while more {
             self.lex.expect(b'[')?;
@@ -367,7 +366,7 @@ impl Parser<'_, '_> {
 
     fn cmpxchg(&mut self) -> Result<Parsed> {
         let flags =
-            self.flags(Op::CmpXchg { access: Access::default(), failure: AtomicOrdering::SeqCst })?;
+            self.flags(Op::CmpXchg { access: Access::default(), failure: AtomicOrdering::SeqCst });
         self.operand_and_comma()?;
         self.operand_and_comma()?;
         let ty = self.module.struct_type(&[self.operand()?.ty, TypeId::I1], false);
@@ -377,7 +376,7 @@ impl Parser<'_, '_> {
     }
 
     fn atomicrmw(&mut self) -> Result<Parsed> {
-        let flags = self.flags(Op::AtomicRmw(RmwOp::Xchg, Access::default()))?;
+        let flags = self.flags(Op::AtomicRmw(RmwOp::Xchg, Access::default()));
         let operation = self.lex.known("an atomic operation, such as `add`", RmwOp::from_name)?;
         self.operand_and_comma()?;
         let result = self.operand()?;
@@ -385,7 +384,7 @@ impl Parser<'_, '_> {
     }
 
     fn alloca(&mut self) -> Result<Parsed> {
-        let flags = self.flags(Op::Alloca { ty: TypeId::VOID, align: None })?;
+        let flags = self.flags(Op::Alloca { ty: TypeId::VOID, align: None });
         let (written, mut align, mut space) = (self.parameter_type()?, None, 0);
         while self.goes_on() {
             if self.lex.eat_word("align") {
@@ -409,13 +408,15 @@ impl Parser<'_, '_> {
 
     #[inline]
     fn gep(&mut self) -> Result<Parsed> {
-        let flags = self.flags(Op::Gep { source: TypeId::VOID })?;
+        let flags = self.flags(Op::Gep { source: TypeId::VOID });
         let (source, base) = self.element_and_pointer()?;
         self.operand_of(base)?;
         let mut ty = base.ty;
         while self.goes_on() {
             let index = self.operand()?.ty;
-            ty = self.module.gep_type([ty, index]);
+            if index != TypeId::I64 && index != TypeId::I32 {
+                ty = self.module.gep_type([ty, index]);
+            }
         }
         Ok(Parsed { flags, ..plain(Op::Gep { source: source.ty }, ty) })
     }

@@ -188,16 +188,26 @@ impl<'a> Lexer<'a> {
     /// The number that starts `skip` bytes on, with the length up to its end.
     #[inline(always)]
     pub fn peek_digits(&self, skip: usize) -> Option<(u64, usize)> {
-        let (mut number, mut len) = (0u64, skip);
-        while let Some(&digit @ b'0'..=b'9') = self.rest.get(len) {
-            number = number.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
-            len += 1;
+        const ONES: u64 = u64::MAX / 0xff;
+        // Eight bytes at once: a loop's end would be mispredicted for most numbers.
+        if let Some(bytes) = self.rest.get(skip..).and_then(<[u8]>::first_chunk)
+            && let values = u64::from_le_bytes(*bytes) ^ (ONES * 0x30)
+            && let others = (values.wrapping_add(ONES * 0x76) | values) & (ONES * 0x80)
+            && let len @ 1..8 = others.trailing_zeros() / 8
+        {
+            let digits = values << (64 - 8 * len);
+            let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+            let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+            return Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, skip + len as usize));
         }
-        match len - skip {
-            0 => None,
-            1..20 => Some((number, len)),
-            _ => Some((str::from_utf8(&self.rest[skip..len]).ok()?.parse().ok()?, len)),
-        }
+        self.peek_many_digits(skip)
+    }
+
+    #[inline(never)]
+    fn peek_many_digits(&self, skip: usize) -> Option<(u64, usize)> {
+        let digits = run_of(self.rest.get(skip..)?, |byte| byte.is_ascii_digit());
+        let (_, number) = nom::character::complete::u64::<_, ()>(digits).ok()?;
+        Some((number, skip + digits.len()))
     }
 
     /// A number after a sigil of `skip` bytes.
@@ -212,7 +222,7 @@ impl<'a> Lexer<'a> {
         Err(self.expected_number(size_of::<T>() * 8))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number<T: TryFrom<u64>>(&mut self) -> Result<T> {
         self.number_after(0)
     }

@@ -26,6 +26,28 @@ fn old_spelling(word: &[u8]) -> Option<u32> {
     }
 }
 
+/// Sets of fields. LLVM refuses a node of this kind unless it has one of each set.
+fn needed_fields(kind: NodeKind) -> &'static [&'static [Field]] {
+    use NodeKind::*;
+    match kind {
+        Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label => &[&[Field::Scope]],
+        CompileUnit => &[&[Field::File], &[Field::Language, Field::SourceLanguageName]],
+        Generic | DerivedType | CompositeType | ImportedEntity => &[&[Field::Tag]],
+        GlobalVariableExpression => &[&[Field::Var], &[Field::Expr]],
+        _ => &[],
+    }
+}
+
+/// How many bits LLVM keeps of a field that holds an unsigned number.
+fn field_bits(field: Field) -> u32 {
+    match field {
+        Field::DwoId | Field::AtomGroup => 64,
+        Field::Column | Field::Arg => 16,
+        Field::AtomRank => 8,
+        _ => 32,
+    }
+}
+
 impl Parser<'_, '_> {
     /// `!N = …`
     pub fn node_definition(&mut self) -> Result<()> {
@@ -50,7 +72,7 @@ impl Parser<'_, '_> {
         Ok(Attachment { kind: self.module.symbol(self.lex.metadata_name()?), node: self.node()? })
     }
 
-    #[inline]
+    #[inline(always)]
     fn numbered_node(&mut self) -> Result<NodeId> {
         let (at, number) = (self.lex.offset(), self.lex.number_after(1)?);
         self.scope
@@ -117,7 +139,12 @@ impl Parser<'_, '_> {
                 operands: self.node_operands(b')', Self::operation)?,
             });
         }
-        self.fields(kind, distinct)
+        let (at, node) = (self.lex.offset(), self.fields(kind, distinct)?);
+        let is_missing = |set: &&&[Field]| set.iter().all(|&field| node.field(field) == Md::Null);
+        match needed_fields(kind).iter().find(is_missing) {
+            Some(set) => Err(error_at(at, format!("`{kind}` needs a `{}`", set[0]))),
+            None => Ok(node),
+        }
     }
 
     fn tuple(&mut self) -> Result<Node> {
@@ -223,7 +250,13 @@ impl Parser<'_, '_> {
     fn field(&mut self, (field, ty): (Field, FieldType)) -> Result<Md> {
         let is_number = matches!(self.lex.peek(), b'0'..=b'9' | b'-');
         let number = match ty {
-            FieldType::Unsigned => self.lex.number()?,
+            FieldType::Unsigned => {
+                let (at, number) = (self.lex.offset(), self.lex.number::<u64>()?);
+                if number.unbounded_shr(field_bits(field)) != 0 {
+                    return Err(error_at(at, format!("`{field}` has {} bits", field_bits(field))));
+                }
+                number
+            }
             FieldType::Size if is_number => self.lex.number()?,
             FieldType::Signed => self.lex.signed()? as u64,
             FieldType::Bool => self.boolean()?.into(),

@@ -188,6 +188,7 @@ struct Scratch<'a> {
     numbers: constants::RecentNumbers,
     attribute_sets: HashMap<&'a [u8], AttrSetId>,
     expressions: HashMap<&'a [u8], crate::NodeId>,
+    attachments: HashMap<&'a [u8], crate::AttachmentsId>,
     call_key: Vec<u32>,
     call_sites: HashMap<Box<[u32]>, CallSiteId>,
 }

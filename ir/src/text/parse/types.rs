@@ -47,15 +47,24 @@ impl Parser<'_, '_> {
         self.written().map(|written| written.ty)
     }
 
+    #[inline(always)]
     pub fn written(&mut self) -> Result<Written> {
-        // The commonest types, where what follows shows that they end.
+        // Most types are one of these, before the name of a value.
+        let ty = match self.lex.rest.first_chunk() {
+            Some(b"i32 %") => TypeId::I32,
+            Some(b"ptr %") => TypeId::PTR,
+            _ => return self.any_type(),
+        };
+        self.lex.rest = &self.lex.rest[4..];
+        Ok(ty.into())
+    }
+
+    fn any_type(&mut self) -> Result<Written> {
+        // Common integers, where what follows shows that they end.
         let (ty, len) = match self.lex.rest {
             [b'i', b'3', b'2', b' ' | b',', ..] => (TypeId::I32, 3),
             [b'i', b'6', b'4', b' ' | b',', ..] => (TypeId::I64, 3),
-            [b'p', b't', b'r', b' ', b'%', ..] => {
-                self.lex.advance(4);
-                return Ok(TypeId::PTR.into());
-            }
+            [b'i', b'8', b' ' | b',', ..] => (TypeId::I8, 2),
             _ => {
                 let base = self.base_type()?;
                 return self.with_suffixes(base);
