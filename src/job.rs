@@ -81,7 +81,7 @@ impl<'a> Job<'a> {
             )));
         }
         self.trace.print_after.iter().try_for_each(|name| Pass::named(name).map(drop))?;
-        match (action, spirv::is_binary(input)) {
+        match (action, spirv::is_binary(input) || spirv::is_assembly(input)) {
             (Action::ToSpirv | Action::Analyze(_), true) => {
                 Err(Error::malformed("the input is SPIR-V, not LLVM IR")
                     .with_help("use --from-spirv or --rewrite"))
@@ -105,8 +105,7 @@ impl<'a> Job<'a> {
                         Pass::named(name)?.name
                     )));
                 }
-                let module = self.trace.time("decode", || spirv::Module::decode(input))?;
-                self.write_spirv(&module, format)
+                self.with_spirv(input, |job, module| job.write_spirv(module, format))
             }
             (Action::Rewrite(passes), false) => {
                 let mut module = self.read_ir(input)?;
@@ -167,9 +166,26 @@ impl<'a> Job<'a> {
         Ok(Output { pieces, _spent: Some(Box::new(module)) })
     }
 
+    /// Reads a binary or assembly, and places the errors of `job` in whichever it was.
+    fn with_spirv<T>(
+        &mut self,
+        input: &[u8],
+        job: impl FnOnce(&mut Self, &spirv::Module) -> Result<T>,
+    ) -> Result<T> {
+        if !spirv::is_assembly(input) {
+            let module = self.trace.time("decode", || spirv::Module::decode(input))?;
+            return job(self, &module);
+        }
+        let assembled = self
+            .trace
+            .time("assemble", || spirv::assemble(input, self.options.newest_version()))?;
+        job(self, &assembled.module).map_err(|error| assembled.locate(error))
+    }
+
     fn lift(&mut self, input: &[u8]) -> Result<Module> {
-        let decoded = self.trace.time("decode", || spirv::Module::decode(input))?;
-        self.trace.time("lift", || spv_translator::lift(&decoded, self.options))
+        self.with_spirv(input, |job, module| {
+            job.trace.time("lift", || spv_translator::lift(module, job.options))
+        })
     }
 
     fn write_ir(&mut self, mut module: Module, format: Option<Format>) -> Result<Output> {

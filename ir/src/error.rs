@@ -73,6 +73,12 @@ impl Error {
         self
     }
 
+    /// Says where, in place of what was said before.
+    pub fn moved_to(mut self, location: Location) -> Self {
+        self.0.location = Some(location);
+        self
+    }
+
     /// Names the function or variable that holds the fault, such as `@main`, unless one is named.
     pub fn within(mut self, name: impl Into<String>) -> Self {
         self.0.within.get_or_insert_with(|| name.into());

@@ -23,7 +23,7 @@ The exit status is 0 when done, 1 for a refusal, and 2 for a wrong call.";
 #[command(version, after_help = EXAMPLES, args_override_self = true, group(ArgGroup::new("action").required(true)))]
 #[command(override_usage = "spv-translate <ACTION> INPUT [-o OUTPUT] [OPTIONS]")]
 pub struct Arguments {
-    /// IR as text or bitcode, or a SPIR-V binary; `-` is standard input
+    /// IR as text or bitcode, or SPIR-V as a binary or assembly; `-` is standard input
     #[arg(required_unless_present = "list_passes")]
     pub input: Option<PathBuf>,
     /// Where the result goes [default: standard output]

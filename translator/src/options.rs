@@ -128,3 +128,11 @@ pub struct Options {
     /// The LLVM that must read the IR that is written.
     pub llvm_version: LlvmVersion,
 }
+
+impl Options {
+    /// The newest SPIR-V that both the limit and the environment allow.
+    pub fn newest_version(&self) -> Version {
+        let limits = [self.max_version, self.target_env.map(TargetEnv::max_version)];
+        limits.into_iter().flatten().min().unwrap_or(Version::NEWEST)
+    }
+}

@@ -61,8 +61,7 @@ impl<'a> Target<'a> {
             extensions.push(true, &extension);
         }
         extensions.extend(&options.extensions);
-        let limits = [options.max_version, options.target_env.map(TargetEnv::max_version)];
-        let max_version = limits.into_iter().flatten().min().unwrap_or(Version::NEWEST);
+        let max_version = options.newest_version();
         let min_version =
             metadata::recorded_version(module).unwrap_or(Version::V1_0).min(max_version);
         let allowance = Allowance { min_version, max_version, extensions };

@@ -6,8 +6,9 @@ use spv_ir::Result;
 
 use super::grammar::{self, Enumerants, OperandKind};
 use super::naming::Names;
+use super::numbers::{self, NumberType};
 use super::spec::Op;
-use super::{Entry, Id, Module, Operand, Type, split_string};
+use super::{Entry, Id, Module, Operand, split_string};
 
 impl Module {
     /// Bytes, since strings in a module need not be UTF-8.
@@ -102,9 +103,9 @@ impl Line<'_> {
                 self.put("\"");
             }
             Some(OperandKind::LiteralContextDependentNumber) => {
-                self.put(&number(self.entry.literal_type(), operand.words))
+                self.put(&numbers::spell(self.entry.literal_type(), operand.words))
             }
-            Some(OperandKind::LiteralFloat) => self.put(&float(32, word.into())),
+            Some(OperandKind::LiteralFloat) => self.put(&NumberType::Float(32).spell(&[word])),
             Some(OperandKind::LiteralExtInstInteger) => {
                 match self.entry.extended_set().and_then(|set| set.find(word)) {
                     Some(instruction) => self.put(instruction.opname),
@@ -126,69 +127,6 @@ impl Line<'_> {
                 }
                 None => self.put_number("", word),
             },
-        }
-    }
-}
-
-/// A literal of this type. What assembly has no spelling for is given word by word.
-pub(super) fn number(ty: Option<Type>, words: &[u32]) -> String {
-    let bits = words.iter().rev().fold(0_u64, |bits, &word| bits << 32 | u64::from(word));
-    match ty.map(|ty| (ty, ty.op(), ty.arguments())) {
-        Some((_, Some(Op::TypeFloat), &[width @ (16 | 32 | 64)])) => float(width, bits),
-        Some((ty, Some(Op::TypeInt), &[width @ 1..=64, _])) if ty.is_signed() => {
-            ((bits << (64 - width)) as i64 >> (64 - width)).to_string()
-        }
-        Some((_, Some(Op::TypeInt), &[width @ 1..=64, _]))
-            if bits.checked_shr(width).unwrap_or(0) == 0 =>
-        {
-            bits.to_string()
-        }
-        _ => words.iter().map(|word| format!("!{word}")).collect::<Vec<_>>().join(" "),
-    }
-}
-
-/// Decimal where that reads back exactly, and otherwise a hexadecimal float, which can also
-/// spell infinities and each NaN.
-fn float(width: u32, bits: u64) -> String {
-    let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
-    let fraction_bits = match width {
-        32 if single.is_normal() || single == 0.0 => return format!("{single:?}"),
-        64 if double.is_normal() || double == 0.0 => return format!("{double:?}"),
-        16 => 10,
-        32 => 23,
-        _ => 52,
-    };
-    let exponent_bits = width - 1 - fraction_bits;
-    let sign = if bits >> (width - 1) & 1 == 0 { "" } else { "-" };
-    let mut fraction = bits << (64 - fraction_bits);
-    let biased = (bits >> fraction_bits & ((1 << exponent_bits) - 1)) as i32;
-    let mut exponent = biased + 1 - (1 << (exponent_bits - 1));
-    if biased == 0 {
-        if fraction == 0 {
-            return format!("{sign}0x0p+0");
-        }
-        exponent -= fraction.leading_zeros() as i32;
-        fraction <<= fraction.leading_zeros() + 1;
-    }
-    let digits = format!(".{fraction:016x}");
-    format!("{sign}0x1{}p{exponent:+}", digits.trim_end_matches('0').trim_end_matches('.'))
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn floats_that_decimal_cannot_hold_are_hexadecimal() {
-        let cases = [
-            (32, 0x3fc0_0000, "1.5"),
-            (32, 0xff80_0000, "-0x1p+128"),
-            (32, 0x7fc0_0001, "0x1.800002p+128"),
-            (32, 3, "0x1.8p-148"),
-            (16, 0x3e00, "0x1.8p+0"),
-            (16, 0x8000, "-0x0p+0"),
-            (64, 1, "0x1p-1074"),
-        ];
-        for (width, bits, text) in cases {
-            assert_eq!(super::float(width, bits), text);
         }
     }
 }

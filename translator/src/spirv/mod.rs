@@ -3,6 +3,7 @@
 //! Nothing here knows the IR. From that crate it takes only ids, errors and graph algorithms.
 
 mod annotations;
+mod assemble;
 mod binary;
 mod disassemble;
 mod dump;
@@ -10,11 +11,13 @@ pub mod grammar;
 mod module;
 mod naming;
 mod needs;
+mod numbers;
 mod operands;
 mod version;
 mod views;
 
 pub use annotations::*;
+pub use assemble::*;
 pub use binary::*;
 pub use module::*;
 pub use needs::*;

@@ -91,7 +91,7 @@ impl Names {
             (Some(Op::TypeUntypedPointerKHR), [class], _) => format!("{}_ptr", storage(class)),
             (Some(Op::TypeFunction), [result, ..], _) => format!("fn_{}", of(result)),
             (Some(Op::Constant), words, _) => {
-                let number = super::disassemble::number(entry.literal_type(), words);
+                let number = super::numbers::spell(entry.literal_type(), words);
                 format!(
                     "{ty}_{}",
                     identifier(number.replace('-', "n").as_bytes()).trim_start_matches('_')

@@ -1,0 +1,135 @@
+//! The command as its users meet it: files, streams, exit statuses and threads.
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output};
+
+const KERNEL: &str = include_str!("golden/to_spirv/saxpy.ll");
+
+fn run(folder: &Path, arguments: &[&str]) -> Output {
+    Command::new(env!("CARGO_BIN_EXE_spv-translate"))
+        .current_dir(folder)
+        .args(arguments)
+        .output()
+        .unwrap()
+}
+
+/// The result of a run on an input called `in`.
+fn translated(input: &[u8], arguments: &[&str]) -> Vec<u8> {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in"), input).unwrap();
+    let output = run(folder.path(), &[&["in"], arguments].concat());
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
+#[test]
+fn a_refusal_leaves_the_output_as_it_was() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.ll"), KERNEL.replace("ret void", "ret i32 0")).unwrap();
+    fs::write(folder.path().join("out.spv"), "kept").unwrap();
+    assert_eq!(
+        run(folder.path(), &["--to-spirv", "in.ll", "-o", "out.spv"]).status.code(),
+        Some(1)
+    );
+    assert_eq!(fs::read(folder.path().join("out.spv")).unwrap(), b"kept");
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+}
+
+#[test]
+fn a_wrong_call_has_status_two() {
+    for arguments in [
+        &["in.ll"][..],
+        &["--to-spirv"],
+        &["--to-spirv", "--rewrite", "in.ll"],
+        &["--to-spirv", "in.ll", "--llvm-version=9"],
+    ] {
+        assert_eq!(run(Path::new("."), arguments).status.code(), Some(2), "{arguments:?}");
+    }
+}
+
+#[test]
+fn the_output_may_be_the_input_and_its_extension_chooses_the_form() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("größe.bc"), KERNEL).unwrap();
+    assert!(run(folder.path(), &["--rewrite", "größe.bc", "-o", "größe.bc"]).status.success());
+    let bitcode = fs::read(folder.path().join("größe.bc")).unwrap();
+    assert!(bitcode.starts_with(b"BC"));
+    assert_eq!(
+        translated(&bitcode, &["--to-spirv"]),
+        translated(KERNEL.as_bytes(), &["--to-spirv"])
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_stays_a_link_and_a_device_a_device() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.ll"), KERNEL).unwrap();
+    std::os::unix::fs::symlink("real.spv", folder.path().join("link.spv")).unwrap();
+    for output in ["link.spv", "/dev/null"] {
+        assert!(run(folder.path(), &["--to-spirv", "in.ll", "-o", output]).status.success());
+        assert!(!fs::symlink_metadata(folder.path().join(output)).unwrap().is_file());
+    }
+    assert_eq!(
+        fs::read(folder.path().join("real.spv")).unwrap(),
+        translated(KERNEL.as_bytes(), &["--to-spirv"])
+    );
+}
+
+#[test]
+fn text_saved_on_windows_gives_the_same_module() {
+    let assembly =
+        String::from_utf8(translated(KERNEL.as_bytes(), &["--to-spirv", "--emit=spvasm"])).unwrap();
+    for (text, action) in [(KERNEL, "--to-spirv"), (&assembly, "--rewrite")] {
+        let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        assert_eq!(translated(saved.as_bytes(), &[action]), translated(text.as_bytes(), &[action]));
+    }
+}
+
+#[test]
+fn flags_of_llvm_spirv_take_one_dash_and_may_repeat() {
+    let flags = [
+        "--to-spirv",
+        "-spirv-max-version=1.5",
+        "-spirv-ext=-all",
+        "-spirv-ext=+SPV_KHR_fma",
+        "-spirv-max-version=1.1",
+    ];
+    assert_eq!(
+        translated(KERNEL.as_bytes(), &flags),
+        translated(KERNEL.as_bytes(), &["--to-spirv"])
+    );
+}
+
+/// Large enough to start threads, and with types, constants and builtins that each function adds.
+#[test]
+fn the_bytes_ignore_the_thread_count() {
+    let mut ir =
+        String::from("target triple = \"spir64\"\ndeclare spir_func i64 @_Z12get_local_idj(i32)\n");
+    for function in 0..300 {
+        ir += &format!(
+            "define spir_kernel void @k{function}(ptr addrspace(1) %p) {{\n%v0 = call spir_func i64 @_Z12get_local_idj(i32 1)\n"
+        );
+        for step in 0..40 {
+            ir += &format!(
+                "%v{} = xor i64 %v{step}, {}\n",
+                step + 1,
+                (function * 31 + step * 17) % 997
+            );
+        }
+        ir += &format!(
+            "%q = getelementptr [{} x i16], ptr addrspace(1) %p, i64 %v40\nstore i64 %v40, ptr addrspace(1) %q\nret void\n}}\n",
+            function % 50 + 1
+        );
+    }
+    let spirv = translated(ir.as_bytes(), &["--to-spirv", "--threads=1"]);
+    assert_eq!(translated(ir.as_bytes(), &["--to-spirv", "--threads=4"]), spirv);
+    for form in
+        [["--emit=ll", "--spirv-target-env=SPV-IR"], ["--emit=bc", "--spirv-target-env=CL2.0"]]
+    {
+        let [alone, together] = ["--threads=1", "--threads=4"]
+            .map(|threads| translated(&spirv, &["--from-spirv", form[0], form[1], threads]));
+        assert!(alone == together, "{form:?}");
+    }
+}

@@ -1,0 +1,3 @@
+define spir_func i32 @f() {
+  ret i32 %missing
+}

@@ -1,0 +1,119 @@
+//! Runs the programs of `tests/kernels` on PoCL.
+//!
+//! Each has a kernel `test(out, in)`, and says in comments how to run it: `input:` and `output:`
+//! list 32-bit words, as integers or floats; `items:` and `group:` give sizes other than one;
+//! `flags:` go to the product.
+
+use std::path::Path;
+
+use crate::common::files;
+use crate::tools::{Launch, compile, filter, llvm, run_on_pocl, tool, translate, verify};
+
+struct Program {
+    text: String,
+}
+
+impl Program {
+    fn load(path: &Path) -> Self {
+        println!("{path:?}");
+        Self { text: std::fs::read_to_string(path).unwrap() }
+    }
+
+    fn field(&self, key: &str) -> Vec<&str> {
+        let lines = self.text.lines().filter_map(|line| {
+            line.trim_start_matches([';', '/', ' ']).strip_prefix(key)?.strip_prefix(':')
+        });
+        lines.flat_map(str::split_whitespace).collect()
+    }
+
+    fn words(&self, key: &str) -> Vec<u32> {
+        let word = |text: &str| match text.strip_prefix("0x") {
+            Some(digits) => u32::from_str_radix(digits, 16).unwrap(),
+            None => text
+                .parse::<i64>()
+                .map_or_else(|_| text.parse::<f32>().unwrap().to_bits(), |number| number as u32),
+        };
+        self.field(key).into_iter().map(word).collect()
+    }
+
+    fn lower(&self, ir: &[u8]) -> Vec<u8> {
+        translate(
+            &[&["--to-spirv", "--spirv-max-version=1.4"], &self.field("flags")[..]].concat(),
+            ir,
+        )
+    }
+
+    #[track_caller]
+    fn check(&self, spirv: &[u8], route: &str) {
+        let size = |key| self.words(key).first().map_or(1, |&size| size as usize);
+        let (input, output) = (self.words("input"), self.words("output"));
+        assert!(!output.is_empty(), "the program expects nothing");
+        let launch = Launch {
+            kernel: "test",
+            items: size("items"),
+            group: size("group"),
+            input: &input,
+            output_len: output.len(),
+        };
+        assert_eq!(run_on_pocl(spirv, &launch), output, "{route}");
+    }
+
+    fn check_both_ways(&self, ir: &[u8], route: &str) {
+        let spirv = self.lower(ir);
+        self.check(&spirv, route);
+        let lifted = verify(22, &translate(&["--from-spirv"], &spirv));
+        self.check(
+            &translate(&["--to-spirv"], lifted.as_bytes()),
+            &format!("{route}, there and back"),
+        );
+    }
+}
+
+#[test]
+fn opencl_c_runs() {
+    for path in files("kernels", &["cl"]) {
+        let program = Program::load(&path);
+        program.check_both_ways(
+            &compile(22, &["--target=spirv64", "-cl-std=CL2.0", "-O2"], program.text.as_bytes()),
+            "-O2",
+        );
+        program.check(
+            &program.lower(&compile(
+                22,
+                &["--target=spir64", "-cl-std=CL2.0", "-O0"],
+                program.text.as_bytes(),
+            )),
+            "-O0",
+        );
+    }
+}
+
+/// llvm-spirv makes the input and takes the output, so only our lifting is under test.
+#[test]
+fn lifted_opencl_c_runs() {
+    let khronos = |bitcode: &[u8]| {
+        filter(
+            tool("pocl", "llvm-spirv-19").args(["--spirv-max-version=1.4", "-", "-o", "-"]),
+            bitcode,
+        )
+    };
+    for path in files("kernels", &["cl"]) {
+        let program = Program::load(&path);
+        let text =
+            compile(19, &["--target=spir64", "-cl-std=CL2.0", "-O0"], program.text.as_bytes());
+        let spirv = khronos(&filter(llvm(19, "llvm-as").args(["-", "-o", "-"]), &text));
+        let lifted = translate(
+            &["--from-spirv", "--spirv-target-env=CL2.0", "--llvm-version=19", "--emit=bc"],
+            &spirv,
+        );
+        program.check(&khronos(&lifted), "lifted");
+    }
+}
+
+#[test]
+fn ir_runs() {
+    for path in files("kernels", &["ll"]) {
+        let program = Program::load(&path);
+        program.check_both_ways(program.text.as_bytes(), "as written");
+    }
+}

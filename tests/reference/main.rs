@@ -1,0 +1,10 @@
+//! Checks the product's output with the tools that its users will hand it to.
+//!
+//! Run by `tools/reference`, which installs those. A missing tool fails the test that needs it.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod golden;
+mod kernels;
+mod llvm_versions;
+mod tools;
