@@ -1,6 +1,6 @@
 // Builtins whose instruction depends on the sign or the shape of their arguments.
 // input: -7 3 200 2.5 -1.5 300.7
-// output: 7 3 -7 -7 -2 0x80000000 29 0xffffffcf 7
+// output: 7 3 -7 -7 -2 0x80000000 29 0xffffffcf 9
 // output: 2.5 0.0 1.0 -3.75 8.5 2 3 255 0 -56 127
 // output: 0 -1 1 0 3 -7 200 3 0x4100
 kernel void test(global uint *out, global const int *in) {

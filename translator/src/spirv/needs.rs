@@ -241,7 +241,7 @@ fn features(need: Need) -> impl Iterator<Item = Feature> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Declarations {
     pub version: Version,
-    /// Rising, and without those that others imply.
+    /// By rising value.
     pub capabilities: Vec<u32>,
     pub extensions: Vec<&'static str>,
 }
@@ -294,8 +294,13 @@ impl Declarations {
                 extensions.extend(usable.min_by_key(|name| !allowance.extensions.names(name)));
             }
         }
-        capabilities.retain(|value| !implied.contains(value));
+        // Some drivers look for a capability by itself, and miss one that is only implied.
+        capabilities.extend(all.iter().filter_map(|feature| match *feature.capabilities {
+            [only] => Some(only),
+            _ => None,
+        }));
         capabilities.sort_unstable();
+        capabilities.dedup();
         extensions.sort_unstable();
         Ok(Self { version, capabilities, extensions })
     }
