@@ -160,6 +160,7 @@ impl<'a> Job<'a> {
     }
 
     fn lower(&mut self, mut module: Module) -> Result<Output> {
+        self.trace.warnings.extend(self.options.extensions.warnings());
         let target = Target::of(&mut module, self.options)?;
         legalize::legalize(&mut module, &target, &mut self.trace)?;
         let pieces = self.trace.time("lower", || spv_translator::lower(&module, &target))?;

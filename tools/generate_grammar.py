@@ -18,6 +18,19 @@ EXTENDED_SETS = [
     ("extinst.debuginfo", "Debuginfo", "debuginfo"),
     ("extinst.opencl.debuginfo.100", "OpenclDebuginfo100", "opencl_debuginfo_100"),
 ]
+# Enumerants that SPIRV-Tools knows and the released headers do not have yet.
+SUPPLEMENT: dict[str, list[Json]] = {
+    "Capability": [
+        {"enumerant": "Float4EXT", "value": 4229, "version": "None",
+         "extensions": ["SPV_EXT_ocp_microscaling_types"]},
+        {"enumerant": "RoundedDivideSqrtINTEL", "value": 6265, "version": "None",
+         "extensions": ["SPV_INTEL_rounded_divide_sqrt"]},
+    ],
+    "FPEncoding": [
+        {"enumerant": "Float4E2M1EXT", "value": 4225, "version": "None",
+         "capabilities": ["Float4EXT"]},
+    ],
+}
 CLASSES = {
     "Debug": "Debug", "Annotation": "Annotation", "Type-Declaration": "Type",
     "Constant-Creation": "Constant", "Mode-Setting": "Mode", "Control-Flow": "ControlFlow",
@@ -65,6 +78,11 @@ def lines(folder: Path) -> Iterator[str]:
         return grammar
 
     core = load("spirv.core")
+    for kind in core["operand_kinds"]:
+        known = {each["value"] for each in kind.get("enumerants", [])}
+        for each in SUPPLEMENT.get(kind["kind"], []):
+            if each["value"] not in known:
+                kind["enumerants"].append(each)
     kinds = [(f"K::{kind['kind']}", kind) for kind in core["operand_kinds"]]
     for file, variant, module in EXTENDED_SETS:
         for kind in load(file)["operand_kinds"]:

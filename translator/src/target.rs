@@ -4,7 +4,7 @@ use spv_ir::{DataLayout, Error, Module, Result};
 
 use crate::mapping::metadata;
 use crate::spirv::grammar::OperandKind;
-use crate::spirv::spec::{Decoration, FunctionControl};
+use crate::spirv::spec::{Decoration, FunctionControl, Op};
 use crate::spirv::{Allowance, ExtensionRules, Need, Version};
 use crate::{Options, TargetEnv};
 
@@ -27,6 +27,7 @@ pub struct Target<'a> {
     /// Whether `nsw` and `nuw` can be kept at no cost.
     pub has_wrap_flags: bool,
     pub has_opt_none: bool,
+    pub has_alias_scopes: bool,
 }
 
 impl<'a> Target<'a> {
@@ -74,6 +75,7 @@ impl<'a> Target<'a> {
                 OperandKind::FunctionControl,
                 FunctionControl::OPT_NONE_EXT.bits(),
             ),
+            has_alias_scopes: allowance.is_free(Need::Op(Op::AliasScopeDeclINTEL)),
             allowance,
             pointer_bits,
             is_device_triple: device_bits.is_some(),

@@ -1,8 +1,10 @@
 //! Passes that turn any IR into IR that lowering takes, and the registry that names and orders them.
 
 mod calls;
+mod handles;
 pub mod opencl;
 pub mod pointees;
 mod registry;
+mod vendor;
 
 pub use registry::*;

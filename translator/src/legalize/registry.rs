@@ -2,7 +2,7 @@
 
 use spv_ir::{Error, Module, Result};
 
-use super::opencl;
+use super::{handles, opencl, vendor};
 use crate::{Target, Trace};
 
 pub struct Pass {
@@ -32,6 +32,26 @@ impl PassKind {
 }
 
 pub static PASSES: &[Pass] = &[
+    Pass {
+        name: "spirv-recover-handles",
+        description: "Gives target types to images, samplers and events that are plain pointers",
+        kind: PassKind::Kernel(handles::recover_handles),
+    },
+    Pass {
+        name: "spirv-lower-annotations",
+        description: "Turns annotations into decorations",
+        kind: PassKind::Kernel(vendor::lower_annotations),
+    },
+    Pass {
+        name: "spirv-lower-vendor-attributes",
+        description: "Turns Intel's attributes into decorations and execution modes",
+        kind: PassKind::Kernel(vendor::lower_attributes),
+    },
+    Pass {
+        name: "spirv-lower-small-floats",
+        description: "Turns conversions of 4- and 8-bit floats into __spirv_* calls",
+        kind: PassKind::Kernel(vendor::lower_small_floats),
+    },
     Pass {
         name: "spirv-lower-builtin-variables",
         description: "Turns loads of built-in variables into calls",

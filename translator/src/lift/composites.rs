@@ -30,9 +30,6 @@ impl BodyLifter<'_, '_> {
             (Op::CompositeConstruct, _) => {
                 let parts =
                     self.values(&continued_arguments(entry, Op::CompositeConstructContinuedINTEL))?;
-                if self.cx.module.member_count(ty).is_none() {
-                    return self.friendly_call(op.into(), entry, ty, &parts, &[]);
-                }
                 construct(&mut self.build(), ty, &parts)
             }
             (Op::VectorShuffle, [first, second, lanes @ ..]) => {

@@ -1,9 +1,11 @@
 //! Lifts constants and specialisation constants.
 
-use spv_ir::{Error, Result, TypeId, Value, limits};
+use hashbrown::HashMap;
+use spv_ir::{Error, Md, Result, TypeId, Value, limits};
 
 use super::function::{BodyLifter, Scratch};
 use super::{Lifter, Meaning, continued_arguments};
+use crate::mapping::signatures::is_foreign_number;
 use crate::spirv::spec::{Decoration, Op};
 use crate::spirv::{Entry, Id};
 
@@ -22,6 +24,7 @@ impl<'a> Lifter<'a> {
             Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse if is_open => {
                 return Ok(Meaning::Computed);
             }
+            Op::Constant if is_foreign_number(&self.module, ty) => return Ok(Meaning::Computed),
             Op::Constant
             | Op::ConstantTrue
             | Op::ConstantFalse
@@ -128,6 +131,45 @@ impl<'a> Lifter<'a> {
         }
     }
 
+    /// A constant as `!spirv.Initializer` holds it. Literal operands are strings of digits.
+    pub(super) fn record_constant(
+        &self,
+        id: Id,
+        done: &mut HashMap<Id, Md>,
+        depth: usize,
+    ) -> Result<Md> {
+        let (module, entry) = (&self.module, self.definition(id)?);
+        if let Some(&known) = done.get(&id) {
+            return Ok(known);
+        }
+        if !matches!(self.meaning(id)?, Meaning::Computed) || depth > limits::NESTING / 4 {
+            return self.constant(id, "a deeply nested initialiser").map(Md::Value);
+        }
+        let decorations = self
+            .annotations
+            .decorations(id)
+            .iter()
+            .map(|each| self.decoration_node(each))
+            .collect::<Result<Vec<_>>>()?;
+        let typed = Md::Value(module.poison(self.type_of(entry)?.ty));
+        let mut operands = vec![
+            module.md_i32(entry.opcode().into()),
+            typed,
+            Md::Node(module.add_tuple(decorations)),
+        ];
+        for operand in entry.operands()? {
+            match operand.words {
+                &[id] if operand.is_id() => {
+                    operands.push(self.record_constant(id, done, depth + 1)?)
+                }
+                words => {
+                    operands.extend(words.iter().map(|word| module.md_string(word.to_string())))
+                }
+            }
+        }
+        Ok(*done.entry(id).or_insert(Md::Node(module.add_tuple(operands))))
+    }
+
     fn composite(&self, entry: Entry, ty: TypeId) -> Result<Meaning> {
         let ids = self.members_of(entry);
         let depth = self.depth_over(ids.iter().copied())?;
@@ -167,7 +209,14 @@ impl<'a> Lifter<'a> {
             let operands: Vec<Value> =
                 body.operands(inst).iter().map(|&operand| constants.resolve(operand)).collect();
             let spv_ir::Inst { op, ty, flags, .. } = body[inst];
-            let folded = spv_ir::upgrade::fold(&self.module, op, ty, &operands);
+            // Arithmetic on numbers fails to fold only where its result is undefined.
+            let is_plain = op.opcode() == spv_ir::Opcode::Binary
+                && operands.iter().all(|&operand| {
+                    self.module.as_bits(operand).is_some()
+                        || self.module.is_undef_or_poison(operand)
+                });
+            let folded = spv_ir::upgrade::fold(&self.module, op, ty, &operands)
+                .or(is_plain.then(|| self.module.undef(ty)));
             constants.insert(
                 inst,
                 folded.unwrap_or_else(|| self.module.const_expr(ty, op, flags, &operands)),

@@ -27,6 +27,11 @@ impl Lifter<'_> {
             function: self.function_attributes(FunctionControl::from_bits_retain(control)),
             ..AttrList::default()
         };
+        // An import stays one, whatever builtin its name recalls.
+        if function.blocks().next().is_none() {
+            attributes.function =
+                module.with_attrs(attributes.function, [Attribute::Flag(AttrKind::NoBuiltin)]);
+        }
         let mut others;
         (attributes.result, others) = self.attributes_of(id, self.type_of(*function)?, true)?;
         let mut attached =
@@ -94,6 +99,9 @@ impl Lifter<'_> {
                     number,
                 ) {
                     _ if kind == Some(Decoration::LinkageAttributes) => continue,
+                    _ if kind == Some(Decoration::Constant) && is_pointer && !is_result => {
+                        Attribute::Flag(AttrKind::ReadOnly)
+                    }
                     (Some(kind @ (AttrKind::ZeroExt | AttrKind::SignExt)), ..)
                         if self.module.int_width(ty.ty).is_some() =>
                     {
@@ -159,7 +167,7 @@ impl Lifter<'_> {
         }))
     }
 
-    fn decoration_node(&self, decoration: &spirv::Decoration) -> Result<Md> {
+    pub(super) fn decoration_node(&self, decoration: &spirv::Decoration) -> Result<Md> {
         let operands = decoration.entry.operands()?;
         let from_kind = operands
             .iter()
@@ -187,19 +195,33 @@ impl Lifter<'_> {
         operands.map(lift).collect()
     }
 
-    /// For entries whose IR has no place for decorations other than those `handled`.
-    pub(super) fn refuse_decorations(&self, entry: Entry, handled: &[Decoration]) -> Result<()> {
-        let decorations = self.annotations.decorations(entry.result().unwrap_or(0));
-        decorations.iter().find(|each| !handled.iter().any(|&kind| each.is(kind))).map_or(
-            Ok(()),
-            |other| {
-                let name = grammar::enumerant_name(OperandKind::Decoration, other.kind);
-                Err(Error::unsupported(format!(
-                    "the decoration {name} of an {} cannot be lifted",
-                    entry.name()
-                ))
-                .at(other.entry.location()))
-            },
-        )
+    /// Keeps the decorations of a struct and of its members. Other types may share an IR type
+    /// with ones that lack the decoration, so there it is refused.
+    pub(super) fn record_type_decorations(
+        &mut self,
+        entry: Entry,
+        ty: spv_ir::TypeId,
+    ) -> Result<()> {
+        // A kernel's types have their natural layout, which these can only repeat.
+        let implied = [Decoration::CPacked, Decoration::Alignment, Decoration::ArrayStride];
+        let decorations = self.annotations.decorations(entry.result().unwrap_or(0)).to_vec();
+        for decoration in
+            decorations.iter().filter(|each| !implied.iter().any(|&kind| each.is(kind)))
+        {
+            if !entry.is(spirv::spec::Op::TypeStruct) {
+                let name = grammar::enumerant_name(OperandKind::Decoration, decoration.kind);
+                let message =
+                    format!("the decoration {name} of an {} cannot be lifted", entry.name());
+                return Err(Error::unsupported(message).at(decoration.entry.location()));
+            }
+            let member = self.module.md_i32(decoration.member.unwrap_or(u32::MAX));
+            let row = self.module.add_tuple([
+                Md::Value(self.module.poison(ty)),
+                member,
+                self.decoration_node(decoration)?,
+            ]);
+            self.module.add_named_node(metadata::TYPE_DECORATIONS, row);
+        }
+        Ok(())
     }
 }

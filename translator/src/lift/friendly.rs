@@ -68,6 +68,23 @@ impl<'a> BodyLifter<'_, 'a> {
                 return self.friendly_call(op.into(), entry, ty, &members, &[]).map(Some);
             }
             (Op::CompositeConstructContinuedINTEL, _) => return Ok(None),
+            (Op::Constant, &[bits]) => {
+                let width = entry
+                    .literal_type()
+                    .and_then(crate::spirv::Type::width)
+                    .filter(|width| (1..=32).contains(width));
+                let bits = module.const_bits(
+                    module.int_type(width.ok_or_else(|| unsupported(entry))?),
+                    bits.into(),
+                );
+                return self.friendly_call(Op::Bitcast.into(), entry, ty, &[bits], &[]).map(Some);
+            }
+            // A type as an operand is passed as a value of that type.
+            (Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV, &[matrix]) => {
+                return self
+                    .friendly_call(op.into(), entry, ty, &[module.poison(self.cx.ty(matrix)?)], &[])
+                    .map(Some);
+            }
             _ if can_be_called(op.into(), ty) => (op.into(), arguments),
             _ => return Err(unsupported(entry)),
         };

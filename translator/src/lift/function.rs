@@ -217,9 +217,8 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
             let info = entry.info().ok_or_else(|| super::unsupported(entry))?;
             let ty = if info.has_type { self.cx.type_of(entry)?.ty } else { TypeId::VOID };
             let first_new = self.body.inst_count();
-            let Some(value) = self
-                .instruction(entry, info.op, ty, entry.arguments())?
-                .filter(|_| ty != TypeId::VOID)
+            let Some(value) =
+                self.instruction(entry, info.op, ty, entry.arguments())?.filter(|_| info.has_type)
             else {
                 return Ok(None);
             };
@@ -229,7 +228,7 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
             if let Some(inst) = value.as_inst().filter(|inst| inst.index() >= first_new) {
                 self.decorate(entry, inst)?;
             }
-            Ok(Some(value))
+            Ok((ty != TypeId::VOID).then_some(value))
         })();
         lifted.map_err(|error: Error| error.at(entry.location()))
     }
@@ -265,6 +264,9 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
                 (Ir::Phi, inputs.collect::<Result<_>>()?)
             }
             (Op::LoopMerge, &[_, _, mask, ref parameters @ ..]) => {
+                return Ok(self.loop_merge(mask, parameters));
+            }
+            (Op::LoopControlINTEL, &[mask, ref parameters @ ..]) => {
                 return Ok(self.loop_merge(mask, parameters));
             }
             (Op::SelectionMerge, _) => return Ok(None),
@@ -355,6 +357,18 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
             let node = module.reserve_node();
             let operands = [Md::Node(node)].into_iter().chain(properties).collect();
             module.define_node(node, Node { kind: NodeKind::Tuple, distinct: true, operands });
+            // `OpLoopControlINTEL` may stand in the latch, and not in the header.
+            let is_back_edge = |to: &BlockId| dominators.dominates(*to, header);
+            let header = self
+                .body
+                .successors(header)
+                .find(is_back_edge)
+                .filter(|_| {
+                    !cfg.predecessors(header)
+                        .iter()
+                        .any(|&block| dominators.dominates(header, block))
+                })
+                .unwrap_or(header);
             let latches = cfg
                 .predecessors(header)
                 .iter()

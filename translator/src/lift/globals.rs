@@ -6,9 +6,10 @@ use spv_ir::{
     GlobalId, GlobalKind, Linkage, Origin, Result, Symbol, Variable,
 };
 
-use super::{Lifter, string_of};
+use super::{Lifter, Meaning, string_of};
 use crate::mapping::friendly::{Friendly, Operation};
 use crate::mapping::memory::space;
+use crate::mapping::metadata::INITIALIZER;
 use crate::spirv::spec::{BuiltIn, Decoration, ExecutionModel, LinkageType, Op};
 use crate::spirv::{Entry, Id, split_string};
 
@@ -199,7 +200,20 @@ impl<'a> Lifter<'a> {
 
         let (mut global, is_import) =
             self.named_global(entry, content, GlobalKind::Variable(Variable::new(None, false)));
+        let recorded = initializer.filter(|&id| matches!(self.meaning(id), Ok(Meaning::Computed)));
+        let recorded =
+            recorded.map(|id| self.record_constant(id, &mut HashMap::new(), 0)).transpose()?;
+        if recorded.is_some()
+            && self.is_for_driver()
+            && !matches!(self.module.ty(content), spv_ir::Type::Target(_))
+        {
+            return Err(super::unsupported(entry));
+        }
+        if self.type_of(entry)?.open_len.is_some() {
+            return Err(super::constants::needs_specialising("the size of a global variable"));
+        }
         let initializer = match initializer {
+            _ if recorded.is_some() => Some(self.module.zero(content)),
             _ if is_import || built_in.is_some() => None,
             Some(initializer) => Some(self.constant(initializer, "an initialiser")?),
             None if address_space == space::LOCAL => Some(self.module.undef(content)),
@@ -213,7 +227,10 @@ impl<'a> Lifter<'a> {
             global = Global::new(name, content, global.kind);
             global.origin = Origin(entry.offset());
         }
-        global.kind = GlobalKind::Variable(Variable::new(initializer, is_constant));
+        global.kind = GlobalKind::Variable(Variable {
+            externally_initialized: recorded.is_some(),
+            ..Variable::new(initializer, is_constant)
+        });
         global.address_space = address_space;
         global.align = self.alignment(id)?;
         let handled = [
@@ -223,7 +240,12 @@ impl<'a> Lifter<'a> {
             Decoration::AlignmentId,
             Decoration::LinkageAttributes,
         ];
-        global.metadata = self.with_other_decorations(Default::default(), id, &handled)?;
+        let attached = self.module.with_attachment(
+            Default::default(),
+            INITIALIZER,
+            recorded.and_then(spv_ir::Md::as_node),
+        );
+        global.metadata = self.with_other_decorations(attached, id, &handled)?;
         self.add_global(global, initializer.is_none())
     }
 
@@ -233,7 +255,9 @@ impl<'a> Lifter<'a> {
             (true, [_, rest @ ..]) => {
                 Ok((self.pointee_of(entry.result().unwrap_or(0))?, rest.first().copied()))
             }
-            (false, [_, content, rest @ ..]) => Ok((self.ty(*content)?, rest.first().copied())),
+            (false, [_, content, rest @ ..]) => {
+                Ok((self.lifted_type(*content)?.ty, rest.first().copied()))
+            }
             _ => Err(entry.malformed("does not say what it holds")),
         }
     }

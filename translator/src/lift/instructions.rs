@@ -7,13 +7,18 @@ use spv_ir::{
 };
 
 use super::function::BodyLifter;
+use crate::mapping::friendly::BuildFriendly;
+use crate::mapping::metadata::ALIAS_LISTS;
 use crate::mapping::operations as table;
+use crate::mapping::signatures::is_foreign_number;
 use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::{Decoration, FPFastMathMode, Op};
 use crate::spirv::{Entry, Id};
 
 /// The decorations of a result that become part of its instruction, or of its function's name.
-const ABSORBED: [Decoration; 8] = [
+const ABSORBED: [Decoration; 10] = [
+    Decoration::AliasScopeINTEL,
+    Decoration::NoAliasINTEL,
     Decoration::NoSignedWrap,
     Decoration::NoUnsignedWrap,
     Decoration::FPFastMathMode,
@@ -50,7 +55,7 @@ impl<'a> BodyLifter<'_, 'a> {
             ) => self.access_chain(entry, op, arguments)?,
             (
                 Branch | BranchConditional | Switch | Return | ReturnValue | Unreachable | Phi
-                | LoopMerge | SelectionMerge,
+                | LoopMerge | SelectionMerge | LoopControlINTEL,
                 _,
             ) => {
                 return self.control_flow(entry, op, ty, arguments);
@@ -59,9 +64,19 @@ impl<'a> BodyLifter<'_, 'a> {
                 CompositeExtract | CompositeInsert | CompositeConstruct | VectorShuffle
                 | CopyLogical,
                 _,
-            ) => self.composite(entry, op, ty, arguments)?,
+            ) if !self.touches_foreign(op, ty, arguments) => {
+                self.composite(entry, op, ty, arguments)?
+            }
             (FunctionCall, [callee, passed @ ..]) => self.call(entry, *callee, ty, passed)?,
-            (FunctionPointerCallINTEL, [_, ..]) => self.call_pointer(ty, arguments)?,
+            (VariableLengthArrayINTEL, &[len]) => {
+                self.array(entry, self.cx.pointee_of(entry.result().unwrap_or(0))?, len)?
+            }
+            (UntypedVariableLengthArrayINTEL, &[element, len]) => {
+                self.array(entry, self.cx.ty(element)?, len)?
+            }
+            (FunctionPointerCallINTEL | AsmCallINTEL, [_, ..]) => {
+                self.call_pointer(ty, arguments)?
+            }
             (Nop | Line | NoLine, _) => return Ok(None),
             (Undef, _) => self.cx.module.undef(ty),
             (PtrDiff, &[left, right]) => self.pointer_difference(ty, left, right)?,
@@ -94,25 +109,48 @@ impl<'a> BodyLifter<'_, 'a> {
             entry.result().is_some_and(|id| self.cx.annotations.find(id, decoration).is_some())
         };
         let class = grammar::info(op).class;
-        let is_special = class == Class::Conversion
+        let is_special = (class == Class::Conversion || op == Op::FDiv)
             && (is_decorated(Decoration::FPRoundingMode)
                 || is_decorated(Decoration::SaturatedConversion));
+        let is_composite =
+            matches!(op, Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle);
         let may_be_native = matches!(class, Class::Conversion | Class::Other)
             && op != Op::ExtInst
             && op != Op::GenericCastToPtrExplicit
             && ((op as u32) < Op::DPdx as u32
                 || matches!(
                     op,
-                    Op::PtrEqual | Op::PtrNotEqual | Op::ExpectKHR | Op::AssumeTrueKHR
+                    Op::PtrEqual
+                        | Op::PtrNotEqual
+                        | Op::ExpectKHR
+                        | Op::AssumeTrueKHR
+                        | Op::ArithmeticFenceEXT
+                        | Op::SaveMemoryINTEL
+                        | Op::RestoreMemoryINTEL
                 )
                 || is_space_cast(op));
-        if may_be_native && !is_special {
+        if may_be_native && !is_special && !is_composite && !self.touches_foreign(op, ty, arguments)
+        {
             let operands = self.values(arguments)?;
             if let Some(value) = native(&mut self.build(), op, ty, &operands) {
                 return Ok(Some(value));
             }
         }
         self.friendly(entry, op, ty, arguments)
+    }
+
+    /// Whether an instruction works on numbers that LLVM has no type for.
+    #[inline]
+    fn touches_foreign(&self, op: Op, ty: TypeId, arguments: &[u32]) -> bool {
+        let is_foreign = |ty| is_foreign_number(&self.cx.module, ty);
+        let first = || self.cx.type_of(self.cx.spirv.definition(*arguments.first()?)?).ok();
+        match op {
+            _ if !self.cx.has_foreign_numbers => false,
+            Op::Select | Op::CopyObject => false,
+            Op::CompositeConstruct | Op::CompositeInsert => is_foreign(ty),
+            Op::CompositeExtract => first().is_some_and(|first| is_foreign(first.ty)),
+            _ => is_foreign(ty) || first().is_some_and(|first| is_foreign(first.ty)),
+        }
     }
 
     fn call(&mut self, entry: Entry, callee: Id, ty: TypeId, passed: &[Id]) -> Result<Value> {
@@ -174,6 +212,12 @@ impl<'a> BodyLifter<'_, 'a> {
             _ => Flags::empty(),
         };
         self.body.set_flags(inst, self.body[inst].flags | flags);
+        for (kind, _, decoration) in ALIAS_LISTS {
+            if let Some(&[list]) = find(decoration) {
+                self.body.attachments[inst] =
+                    self.cx.with_alias_list(self.body.attachments[inst], kind, list)?;
+            }
+        }
         // Only a call's name can hold a rounding mode.
         let absorbed = ABSORBED.into_iter().filter(|&each| {
             each != Decoration::FPRoundingMode || self.body[inst].op.call_site().is_some()
@@ -210,6 +254,7 @@ fn is_space_cast(op: Op) -> bool {
 #[inline]
 fn native(b: &mut Builder, op: Op, ty: TypeId, operands: &[Value]) -> Option<Value> {
     match *operands {
+        [] if op == Op::SaveMemoryINTEL => Some(b.intrinsic(Intrinsic::Stacksave, ty, &[])),
         [value] => unary(b, op, ty, value),
         [left, right] => binary(b, op, ty, left, right),
         [condition, then, otherwise] if op == Op::Select => {
@@ -231,9 +276,11 @@ fn unary(b: &mut Builder, op: Op, ty: TypeId, value: Value) -> Option<Value> {
         Op::Not | Op::LogicalNot => b.not(value),
         Op::BitReverse => b.intrinsic(Intrinsic::Bitreverse, from, &[value]),
         Op::BitCount => {
-            let count = b.intrinsic(Intrinsic::Ctpop, from, &[value]);
+            let count = b.friendly(crate::spirv::spec::OpenclStd100Op::popcount, from, &[value]);
             b.resize(count, ty, false)
         }
+        Op::ArithmeticFenceEXT => b.intrinsic(Intrinsic::ArithmeticFence, from, &[value]),
+        Op::RestoreMemoryINTEL => b.intrinsic(Intrinsic::Stackrestore, TypeId::VOID, &[value]),
         Op::AssumeTrueKHR => b.intrinsic(Intrinsic::Assume, TypeId::VOID, &[value]),
         Op::Bitcast => match (module.address_space(from), module.address_space(ty)) {
             (Some(_), Some(_)) => b.cast(CastOp::AddrSpaceCast, value, ty),

@@ -7,6 +7,9 @@ use spv_ir::{
 };
 
 use super::function::BodyLifter;
+use crate::mapping::friendly::BuildFriendly;
+use crate::mapping::metadata::ALIAS_LISTS;
+use crate::mapping::signatures::is_foreign_number;
 use crate::spirv::spec::{MemoryAccess, Op};
 use crate::spirv::{Entry, Id};
 
@@ -15,6 +18,8 @@ use crate::spirv::{Entry, Id};
 struct Manner {
     mask: MemoryAccess,
     align: Option<Align>,
+    /// The lists of alias scopes, in the order of [`ALIAS_LISTS`].
+    lists: [Option<Id>; 2],
 }
 
 impl Manner {
@@ -31,11 +36,18 @@ impl Manner {
                 entry.name()
             )));
         }
-        let count = (mask & (MemoryAccess::ALIGNED | aliasing)).bits().count_ones() as usize;
-        let parameters =
-            words.split_off(..count).ok_or_else(|| entry.malformed("lacks a memory operand"))?;
-        let bytes = parameters.first().filter(|_| mask.contains(MemoryAccess::ALIGNED));
-        Ok(Self { mask, align: bytes.and_then(|&bytes| Align::from_bytes(bytes.into())) })
+        let mut parameter = |bit| {
+            let word = mask.contains(bit).then(|| words.split_off_first().copied());
+            word.map(|word| word.ok_or_else(|| entry.malformed("lacks a memory operand")))
+                .transpose()
+        };
+        let align =
+            parameter(MemoryAccess::ALIGNED)?.and_then(|bytes| Align::from_bytes(bytes.into()));
+        Ok(Self {
+            mask,
+            align,
+            lists: [parameter(ALIAS_LISTS[0].1)?, parameter(ALIAS_LISTS[1].1)?],
+        })
     }
 
     fn is_volatile(self) -> bool {
@@ -46,6 +58,17 @@ impl Manner {
 impl BodyLifter<'_, '_> {
     pub fn variable(&mut self, entry: Entry, ty: TypeId) -> Result<Value> {
         let (content, initializer) = self.cx.variable_parts(entry)?;
+        let open_len = match entry.arguments() {
+            &[_, content, ..] if entry.is(Op::UntypedVariableKHR) => {
+                self.cx.lifted_type(content)?.open_len
+            }
+            _ => self.cx.type_of(entry)?.open_len,
+        };
+        if let Some((len, element)) =
+            open_len.zip(self.cx.module.member_type(content, 0)).filter(|_| initializer.is_none())
+        {
+            return self.array(entry, element, len);
+        }
         let align = self.cx.alignment(entry.result().unwrap_or(0))?;
         let initializer = initializer.map(|id| self.value(id)).transpose()?;
         let mut b = self.build();
@@ -54,6 +77,12 @@ impl BodyLifter<'_, '_> {
             b.store(initializer, pointer, align);
         }
         Ok(b.cast(CastOp::AddrSpaceCast, pointer, ty))
+    }
+
+    /// An `alloca` with a count.
+    pub fn array(&mut self, entry: Entry, element: TypeId, len: Id) -> Result<Value> {
+        let (align, len) = (self.cx.alignment(entry.result().unwrap_or(0))?, self.value(len)?);
+        Ok(self.build().value(Ir::Alloca { ty: element, align }, TypeId::PTR, &[len]))
     }
 
     #[inline]
@@ -67,14 +96,14 @@ impl BodyLifter<'_, '_> {
         match (op, arguments) {
             (Op::Load, [pointer, rest @ ..]) => {
                 let (pointer, manner) = (self.value(*pointer)?, Manner::take(entry, &mut &*rest)?);
-                Ok(Some(self.simple_access(Ir::Load, ty, &[pointer], manner).into()))
+                Ok(Some(self.simple_access(Ir::Load, ty, &[pointer], manner)?.into()))
             }
             (Op::Store, [pointer, value, rest @ ..]) => {
                 let (operands, manner) = (
                     [self.value(*value)?, self.value(*pointer)?],
                     Manner::take(entry, &mut &*rest)?,
                 );
-                self.simple_access(Ir::Store, TypeId::VOID, &operands, manner);
+                self.simple_access(Ir::Store, TypeId::VOID, &operands, manner)?;
                 Ok(None)
             }
             (Op::CopyMemory, [to, from, rest @ ..]) => {
@@ -113,7 +142,7 @@ impl BodyLifter<'_, '_> {
         ty: TypeId,
         operands: &[Value],
         manner: Manner,
-    ) -> InstId {
+    ) -> Result<InstId> {
         let flags = if manner.is_volatile() { Flags::VOLATILE } else { Flags::empty() };
         let inst = self.build().inst(op(Access::aligned(manner.align)), ty, flags, operands);
         if manner.mask.contains(MemoryAccess::NONTEMPORAL) {
@@ -124,7 +153,13 @@ impl BodyLifter<'_, '_> {
                 module.add_tuple([module.md_i32(1)]),
             );
         }
-        inst
+        for ((kind, ..), list) in ALIAS_LISTS.into_iter().zip(manner.lists) {
+            if let Some(list) = list {
+                self.body.attachments[inst] =
+                    self.cx.with_alias_list(self.body.attachments[inst], kind, list)?;
+            }
+        }
+        Ok(inst)
     }
 
     fn copy(
@@ -157,7 +192,15 @@ impl BodyLifter<'_, '_> {
     }
 
     pub fn size_of_pointee(&self, pointer: Id) -> Result<u64> {
-        let layout = self.cx.module.layout_of(self.cx.pointee_of(pointer)?);
+        // `OpSizeOf` is also found with the pointer's type as its operand.
+        let typed = self
+            .cx
+            .lifted_type(pointer)
+            .or_else(|_| self.cx.type_of(self.cx.definition(pointer)?))?;
+        let layout = typed
+            .pointee
+            .filter(|_| typed.open_len.is_none())
+            .and_then(|pointee| self.cx.module.layout_of(pointee));
         layout.map(|layout| layout.size).ok_or_else(|| {
             Error::malformed(format!("%{pointer} points to a type that has no size"))
         })
@@ -172,7 +215,7 @@ impl BodyLifter<'_, '_> {
         );
         let (source, ids) = match arguments {
             [base, ..] if is_typed => (self.cx.pointee_of(*base)?, arguments),
-            [source, ids @ ..] if !ids.is_empty() => (self.cx.ty(*source)?, ids),
+            [source, ids @ ..] if !ids.is_empty() => (self.cx.lifted_type(*source)?.ty, ids),
             _ => return Err(entry.malformed("lacks a base")),
         };
         let (module, mut operands) = (&self.cx.module, self.values(ids)?);
@@ -187,7 +230,12 @@ impl BodyLifter<'_, '_> {
         }
         // LLVM wants a struct's index to be an `i32`, and SPIR-V takes any width.
         let mut ty = source;
-        for index in operands.iter_mut().skip(2) {
+        let mut indexable = operands.len();
+        for (place, index) in operands.iter_mut().enumerate().skip(2) {
+            if is_foreign_number(module, ty) {
+                indexable = place;
+                break;
+            }
             let number = module.struct_body(ty).map(|_| module.as_bits(*index).unwrap_or(u64::MAX));
             ty = module
                 .member_type(ty, number.unwrap_or(0))
@@ -203,12 +251,13 @@ impl BodyLifter<'_, '_> {
                 | UntypedInBoundsAccessChainKHR
                 | UntypedInBoundsPtrAccessChainKHR
         );
-        Ok(self.build().gep(
-            source,
-            operands[0],
-            &operands[1..],
-            if in_bounds { Flags::INBOUNDS } else { Flags::empty() },
-        ))
+        let flags = if in_bounds { Flags::INBOUNDS } else { Flags::empty() };
+        let mut b = self.build();
+        operands[indexable - 1] = b.gep(source, operands[0], &operands[1..indexable], flags);
+        Ok(match operands[indexable - 1..] {
+            [pointer] => pointer,
+            ref rest => b.friendly(AccessChain, b.type_of(rest[0]), rest),
+        })
     }
 
     pub fn pointer_difference(&mut self, ty: TypeId, left: Id, right: Id) -> Result<Value> {

@@ -9,6 +9,7 @@
 mod composites;
 mod constants;
 mod decorations;
+mod extensions;
 mod friendly;
 mod function;
 mod globals;
@@ -25,6 +26,7 @@ use self::globals::{Callable, Linkages};
 use self::types::LiftedType;
 use crate::legalize::opencl;
 use crate::mapping::friendly::Set;
+use crate::mapping::signatures::is_foreign_number;
 use crate::spirv::grammar::Class;
 use crate::spirv::spec::Op;
 use crate::spirv::{self, Annotations, Entry, EntryId, Id, split_string};
@@ -44,6 +46,7 @@ pub fn lift(spirv: &spirv::Module, options: &Options) -> Result<Module> {
         linkages: Linkages::default(),
         argument_strings: kernels::argument_strings(spirv),
         has_expressions: false,
+        has_foreign_numbers: false,
     };
     lifter.module.source_form = SourceForm::Spirv;
     lifter.choose_triple()?;
@@ -89,6 +92,7 @@ enum Meaning {
     Value(Value, u16),
     /// A value that IR can only compute, which each function that uses it does on entry.
     Computed,
+    Node(spv_ir::NodeId),
     Set(Set),
     /// A set whose instructions can be dropped with no change of behaviour.
     NonSemanticSet,
@@ -104,6 +108,7 @@ struct Lifter<'a> {
     linkages: Linkages,
     argument_strings: Vec<Vec<u8>>,
     has_expressions: bool,
+    has_foreign_numbers: bool,
 }
 
 impl<'a> Lifter<'a> {
@@ -146,7 +151,18 @@ impl<'a> Lifter<'a> {
                 | Op::SpecConstantCompositeContinuedINTEL,
                 _,
             ) => return Ok(()),
-            (_, Class::Type) => Meaning::Type(self.make_type(entry, info.op)?),
+            (Op::AsmTargetINTEL, _) => return Ok(()),
+            (Op::AsmINTEL, _) => self.assembly(entry)?,
+            (
+                Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL,
+                _,
+            ) => self.alias_declaration(entry, info.op)?,
+            (_, Class::Type) => {
+                let lifted = self.make_type(entry, info.op)?;
+                self.has_foreign_numbers |= is_foreign_number(&self.module, lifted.ty);
+                self.record_type_decorations(entry, lifted.ty)?;
+                Meaning::Type(lifted)
+            }
             (Op::Undef | Op::ConstantFunctionPointerINTEL, _) | (_, Class::Constant) => {
                 self.make_constant(entry, info.op)?
             }

@@ -16,6 +16,9 @@ pub struct LiftedType {
     pub ty: TypeId,
     /// What a typed pointer points to.
     pub pointee: Option<TypeId>,
+    /// For an array, or a pointer to one, whose length is a specialisation constant: that. The
+    /// IR type has the length zero, and serves only variables and access chains.
+    pub open_len: Option<Id>,
     depth: u16,
 }
 
@@ -32,7 +35,12 @@ impl Lifter<'_> {
 
     #[inline]
     pub(super) fn ty(&self, id: Id) -> Result<TypeId> {
-        Ok(self.lifted_type(id)?.ty)
+        match self.lifted_type(id)? {
+            LiftedType { open_len: Some(_), pointee: None, .. } => {
+                Err(super::constants::needs_specialising("an array inside another type"))
+            }
+            lifted => Ok(lifted.ty),
+        }
     }
 
     /// The type of an entry's result.
@@ -75,22 +83,17 @@ impl Lifter<'_> {
         }
         if let Meaning::Nothing = self.meanings[declared.id()] {
             self.meanings[declared.id()] =
-                Meaning::Type(LiftedType { ty, pointee: None, depth: 0 });
+                Meaning::Type(LiftedType { ty, pointee: None, open_len: None, depth: 0 });
         }
         Ok(())
     }
 
     pub(super) fn make_type(&self, entry: Entry, op: Op) -> Result<LiftedType> {
         let module = &self.module;
-        self.refuse_decorations(
-            entry,
-            &[Decoration::CPacked, Decoration::Alignment, Decoration::ArrayStride],
-        )?;
         let mut depth = 0;
         let mut part = |id: Id| {
-            self.lifted_type(id)
-                .inspect(|part| depth = depth.max(part.depth + 1))
-                .map(|part| part.ty)
+            depth = depth.max(self.lifted_type(id)?.depth + 1);
+            self.ty(id)
         };
         let ty = match (op, entry.arguments()) {
             (Op::TypeVoid, _) => TypeId::VOID,
@@ -102,11 +105,24 @@ impl Lifter<'_> {
             (Op::TypeFloat, &[16, encoding]) if encoding == FPEncoding::BFloat16KHR as u32 => {
                 module.intern_type(Type::Float(FloatKind::BFloat))
             }
-            (Op::TypeVector, &[element, len @ 1..MOST_LANES]) => {
+            (Op::TypeVector, &[element, len @ 1..MOST_LANES])
+                if module.bit_size(self.ty(element)?).is_some() =>
+            {
                 module.vector_type(part(element)?, len)
+            }
+            (Op::TypeArray, &[element, len]) if matches!(self.meaning(len)?, Meaning::Computed) => {
+                return Ok(LiftedType {
+                    ty: module.array_type(part(element)?, 0),
+                    pointee: None,
+                    open_len: Some(len),
+                    depth: 1,
+                });
             }
             (Op::TypeArray, &[element, len]) => {
                 module.array_type(part(element)?, self.number(len)?)
+            }
+            (Op::TypeFloat, [_, _]) | (Op::TypeVector | Op::TypeMatrix, [_, 2..=16]) => {
+                self.handle_type(entry, op, &mut part)?
             }
             (Op::TypeRuntimeArray, &[element]) => module.array_type(part(element)?, 0),
             (Op::TypeStruct, _) => {
@@ -120,9 +136,10 @@ impl Lifter<'_> {
             }
             (Op::TypePointer, &[class, pointee]) => {
                 let ty = module.pointer_type(self.address_space(class)?);
-                let pointee = Some(self.ty(pointee)?)
+                let LiftedType { ty: pointee, open_len, .. } = self.lifted_type(pointee)?;
+                let pointee = Some(pointee)
                     .map(|pointee| if pointee == TypeId::VOID { TypeId::I8 } else { pointee });
-                return Ok(LiftedType { ty, pointee, depth: 0 });
+                return Ok(LiftedType { ty, pointee, open_len, depth: 0 });
             }
             (Op::TypeUntypedPointerKHR, &[class]) => {
                 module.pointer_type(self.address_space(class)?)
@@ -150,7 +167,7 @@ impl Lifter<'_> {
         if usize::from(depth) >= limits::NESTING {
             return Err(Error::limit(format!("types nest more than {} deep", limits::NESTING)));
         }
-        Ok(LiftedType { ty, pointee: None, depth })
+        Ok(LiftedType { ty, pointee: None, open_len: None, depth })
     }
 
     /// A struct with no name is literal: what LLVM's own instructions give is then the same type.
@@ -158,9 +175,13 @@ impl Lifter<'_> {
         let id = entry.result().unwrap_or(0);
         let packed = self.annotations.find(id, Decoration::CPacked).is_some();
         match self.annotations.name(id).map(|name| self.module.symbol(name)) {
-            None | Some(Symbol::EMPTY) => self.module.struct_type(&fields, packed),
-            Some(name) => {
-                let ty = self.module.add_named_struct(name);
+            None | Some(Symbol::EMPTY)
+                if self.annotations.decorations(id).len() == usize::from(packed) =>
+            {
+                self.module.struct_type(&fields, packed)
+            }
+            name => {
+                let ty = self.module.add_named_struct(name.unwrap_or(Symbol::EMPTY));
                 self.module.define_struct(ty, StructBody { fields, packed });
                 ty
             }

@@ -6,8 +6,9 @@ use spv_ir::{ConstantKind, Error, GlobalId, InstId, Result, TypeId, Value};
 use super::Lowering;
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Fragment, Ref, Words, words};
-use super::function::Rounding;
 use crate::mapping::callees::Callee;
+use crate::mapping::friendly::may_be_builtin;
+use crate::spirv::Need;
 use crate::spirv::spec::Op;
 
 impl Lowering<'_> {
@@ -28,7 +29,10 @@ impl Lowering<'_> {
     fn check_importable(&self, function: GlobalId) -> Result<()> {
         let name = self.module.text(self.module.global(function).name());
         let allowed = &self.target.options.unknown_intrinsics;
-        if name.starts_with("llvm.") && !allowed.iter().any(|prefix| name.starts_with(prefix)) {
+        if name.starts_with("llvm.")
+            && may_be_builtin(self.module, function)
+            && !allowed.iter().any(|prefix| name.starts_with(prefix))
+        {
             return Err(Error::unsupported(format!(
                 "SPIR-V has no form for the intrinsic `{name}`"
             ))
@@ -53,6 +57,9 @@ impl Emitter<'_> {
         if self.body[inst].op.call_site().is_some_and(|site| {
             self.module.call_site(site).signature != self.module.global(function).value_type
         }) {
+            if self.cx.target.allowance.is_free(Need::Op(Op::FunctionPointerCallINTEL)) {
+                return self.call_pointer(inst, target, arguments);
+            }
             let name = self.module.text(self.module.global(function).name());
             return Err(Error::unsupported(format!(
                 "`@{name}` is called with other types than it has"
@@ -77,7 +84,7 @@ impl Emitter<'_> {
     ) -> Result<Option<Lowered>> {
         if self.module.is_declaration(function) {
             self.cx.check_importable(function)?;
-            self.rounding = Rounding::all();
+            self.forbids_fusing = true;
         } else if self.cx.is_kernel(function) {
             return Err(Error::unsupported("SPIR-V cannot call an entry point"));
         }
@@ -87,8 +94,12 @@ impl Emitter<'_> {
         for (&argument, &(ty, _)) in arguments.iter().zip(&signature.parameters) {
             operands.push(self.value_as(argument, ty)?.into());
         }
-        self.compute_to(Op::FunctionCall, self.body[inst].ty, signature.result.1, &operands)
-            .map(Some)
+        let result =
+            self.compute_to(Op::FunctionCall, self.body[inst].ty, signature.result.1, &operands)?;
+        for (_, decoration, list) in self.cx.alias_lists(self.body.attachments[inst]) {
+            self.out.note(Op::DecorateId, &words![result.id, decoration, list], &[]);
+        }
+        Ok(Some(result))
     }
 
     fn call_pointer(
@@ -97,11 +108,11 @@ impl Emitter<'_> {
         target: Value,
         arguments: &[Value],
     ) -> Result<Option<Lowered>> {
-        if let Some(ConstantKind::InlineAsm(_)) = self.module.constant_kind(target) {
-            return Err(Error::unsupported("a device cannot run inline assembly")
-                .with_help("write it in the source language"));
+        if let Some(ConstantKind::InlineAsm(assembly)) = self.module.constant_kind(target) {
+            self.forbids_fusing = true;
+            return self.call_assembly(self.body[inst].ty, assembly, arguments).map(Some);
         }
-        self.rounding = Rounding::all();
+        self.forbids_fusing = true;
         let (ty, mut operands) = (self.body[inst].ty, Words::new());
         let parameters: SmallVec<[TypeId; 8]> =
             arguments.iter().map(|&argument| self.type_of(argument)).collect();

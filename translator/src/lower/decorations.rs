@@ -1,8 +1,9 @@
 //! Names, linkage and decorations, from attributes and metadata.
 
+use hashbrown::HashMap;
 use spv_ir::{
     AttachmentsId, AttrKind, AttrSetId, Attribute, Body, Error, GlobalId, InstId, Linkage, Md,
-    MemoryEffects, Result, Value,
+    MemoryEffects, Module, Result, TypeId, Value,
 };
 
 use super::Lowering;
@@ -16,6 +17,17 @@ use crate::mapping::metadata;
 use crate::spirv::grammar::{LogicalOperand, OperandKind};
 use crate::spirv::spec::{Decoration, FunctionControl, LinkageType, Op};
 use crate::spirv::{Expectation, Need, grammar, is_id};
+
+/// The rows of `!spirv.TypeDecorations`, by the type that each is about.
+pub fn by_type(module: &Module) -> HashMap<TypeId, Vec<&[Md]>> {
+    let mut rows = HashMap::<_, Vec<_>>::new();
+    for row in metadata::rows(module, metadata::TYPE_DECORATIONS) {
+        if let Some(Md::Value(typed)) = row.first() {
+            rows.entry(module.constant_type(*typed)).or_default().push(row);
+        }
+    }
+    rows
+}
 
 impl Lowering<'_> {
     /// Gives a function or a variable its name, its linkage and what its metadata lists.
@@ -160,20 +172,37 @@ impl Lowering<'_> {
         list.map_or(Ok(()), |list| self.apply_list(out, id, Md::Node(list)))
     }
 
-    fn apply_list(&self, out: &mut Fragment, id: Ref, list: Md) -> Result<()> {
+    pub(super) fn apply_list(&self, out: &mut Fragment, id: Ref, list: Md) -> Result<()> {
         for &decoration in self.module.md_operands(list) {
-            let listed = &grammar::info(Op::Decorate).operands()[1..];
-            let operands = self.metadata_operands(
-                listed,
-                self.module.md_operands(decoration),
-                metadata::DECORATIONS,
-            )?;
+            let operands = self.decoration_operands(decoration)?;
             let has_ids = operands.iter().any(|operand| matches!(operand, Word::Id(_)));
             out.note_once(
                 if has_ids { Op::DecorateId } else { Op::Decorate },
                 &words![id],
                 &operands,
             );
+        }
+        Ok(())
+    }
+
+    fn decoration_operands(&self, decoration: Md) -> Result<Words> {
+        let listed = &grammar::info(Op::Decorate).operands()[1..];
+        self.metadata_operands(listed, self.module.md_operands(decoration), metadata::DECORATIONS)
+    }
+
+    pub(super) fn describe_type(&self, out: &mut Fragment, ty: TypeId) -> Result<()> {
+        for &row in self.type_decorations.get(&ty).into_iter().flatten() {
+            let &[_, member, decoration] = row else { continue };
+            let operands = self.decoration_operands(decoration)?;
+            match metadata::word(self.module, member).filter(|&member| {
+                Some(member.into())
+                    < self.module.struct_body(ty).map(|body| body.fields.len() as u64)
+            }) {
+                Some(member) => {
+                    out.note_once(Op::MemberDecorate, &words![Ref::OWN, member], &operands)
+                }
+                None => out.note_once(Op::Decorate, &words![Ref::OWN], &operands),
+            }
         }
         Ok(())
     }

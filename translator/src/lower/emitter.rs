@@ -10,7 +10,6 @@ use spv_ir::{
 
 use super::Lowering;
 use super::fragment::{Fragment, Ref, Word, words};
-use super::function::Rounding;
 use crate::spirv::spec::{Capability, Op};
 
 /// What a value of the IR became.
@@ -30,21 +29,14 @@ pub struct Emitter<'a> {
     pub function: Option<GlobalId>,
     pub out: Fragment,
     pub values: LocalTable<Option<Lowered>>,
-    pub rounding: Rounding,
+    /// Whether it rounds a sum or a product that a driver must not fuse with another.
+    pub forbids_fusing: bool,
 }
 
 impl<'a> Emitter<'a> {
     pub fn at_module_level(cx: &'a Lowering<'a>, body: &'a Body) -> Self {
         let (out, values) = (Fragment::new(Origin::UNKNOWN), LocalTable::default());
-        Self {
-            cx,
-            module: cx.module,
-            body,
-            function: None,
-            out,
-            values,
-            rounding: Rounding::empty(),
-        }
+        Self { cx, module: cx.module, body, function: None, out, values, forbids_fusing: false }
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use spv_ir::{CallingConv, Error, GlobalId, Md, Origin, Result, TypeId};
 
 use super::Lowering;
 use super::fragment::{Fragment, Ref, Word, Words, lossy_string, string, words};
-use super::function::{LoweredFunction, Rounding};
+use super::function::LoweredFunction;
 use crate::FpContract;
 use crate::mapping::metadata::{self, ARGUMENT_STRINGS, HINTED_TYPES, KERNEL_MODES};
 use crate::spirv::Need;
@@ -18,7 +18,8 @@ use crate::spirv::spec::{
 pub struct Reach {
     /// Each with whether it is an input or an output.
     pub variables: Vec<(Ref, bool)>,
-    pub rounding: Rounding,
+    /// Whether it rounds a sum or a product that a driver must not fuse with another.
+    pub forbids_fusing: bool,
 }
 
 impl Lowering<'_> {
@@ -159,7 +160,7 @@ impl Lowering<'_> {
             modes.push(self.metadata_operands(listed, &row[1..], metadata::EXECUTION_MODE)?);
         }
         let forbids_fusing = match self.target.options.fp_contract {
-            FpContract::On => reach.rounding.is_all(),
+            FpContract::On => reach.forbids_fusing,
             choice => choice == FpContract::Off,
         };
         modes.extend(forbids_fusing.then(|| words![ExecutionMode::ContractionOff][..].into()));

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::num::NonZeroU32;
 
 use smallvec::SmallVec;
-use spv_ir::{Error, GlobalId, Origin, Result, entity};
+use spv_ir::{Error, GlobalId, NodeId, Origin, Result, entity};
 
 use crate::spirv::grammar::{self, OperandKind};
 use crate::spirv::spec::{self, Op};
@@ -182,13 +182,15 @@ pub struct Fragment {
     pub origin: Origin,
     /// The first instruction that has more words than SPIR-V allows.
     pub too_long: Option<(Op, Origin)>,
+    /// Tells apart declarations that are equal but must not be merged.
+    pub identity: Option<NodeId>,
     /// A bit for each core opcode that is among the needs, since searching those would be slow.
-    core_ops: [u64; 8],
+    pub core_ops: [u64; 8],
 }
 
 impl PartialEq for Fragment {
     fn eq(&self, other: &Self) -> bool {
-        (&self.code, &self.notes) == (&other.code, &other.notes)
+        (&self.code, &self.notes, self.identity) == (&other.code, &other.notes, other.identity)
     }
 }
 
@@ -198,13 +200,23 @@ impl Hash for Fragment {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write(self.code.words.as_flattened());
         state.write(self.notes.words.as_flattened());
+        self.identity.hash(state);
     }
 }
 
 impl Fragment {
     pub fn new(origin: Origin) -> Self {
         let (code, notes) = Default::default();
-        Self { code, notes, needs: Vec::new(), locals: 0, origin, too_long: None, core_ops: [0; 8] }
+        Self {
+            code,
+            notes,
+            needs: Vec::new(),
+            locals: 0,
+            origin,
+            too_long: None,
+            identity: None,
+            core_ops: [0; 8],
+        }
     }
 
     /// One instruction at module level, whose result is [`Ref::OWN`].

@@ -1,13 +1,13 @@
 //! Lowers `__spirv_*` calls, whatever the instruction, by the grammar.
 
-use spv_ir::{AttrKind, ConstantKind, Error, GlobalId, InstId, Md, Result, TypeId, Value};
+use spv_ir::{AttrKind, Error, FloatKind, GlobalId, InstId, Result, TypeId, Value};
 
 use super::Lowering;
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Fragment, Ref, RefKind, Word, Words, string, words};
 use super::types::literal;
 use crate::mapping::callees::Builtin;
-use crate::mapping::friendly::{Operation, Set};
+use crate::mapping::friendly::{Operation, Set, constant_string};
 use crate::mapping::memory::space;
 use crate::mapping::signatures::{self, Instance, Shape};
 use crate::spirv::grammar::{self, Class, OperandKind};
@@ -15,6 +15,9 @@ use crate::spirv::spec::{
     BuiltIn, Capability, Decoration, LinkageType, Op, OpenclStd100Op, StorageClass,
 };
 use crate::spirv::{Expectation, Need, is_id};
+
+/// A capability that is newer than rspirv's enums.
+const ROUNDED_DIVIDE_SQRT: u32 = 6265;
 
 impl Lowering<'_> {
     pub(super) fn extended_set(&self, name: &str) -> Result<Ref> {
@@ -76,10 +79,33 @@ impl Emitter<'_> {
             Operation::Core(Op::SpecConstantComposite) => {
                 self.spec_composite(ty, arguments)?.map(Some)
             }
+            Operation::Core(
+                Op::AccessChain | Op::InBoundsAccessChain | Op::UntypedAccessChainKHR,
+            ) => self.component(ty, arguments)?.map(Some),
+            Operation::Core(
+                op @ (Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV),
+            ) if arguments.len() == 1 => {
+                let matrix = self.cx.ty(self.type_of(arguments[0]))?;
+                Some(Some(self.compute(op, ty, &words![matrix])?))
+            }
+            Operation::Core(op @ (Op::GenericCastToPtr | Op::GenericCastToPtrExplicit)) => {
+                self.cast_from_generic(op, ty, arguments)?.map(Some)
+            }
+            Operation::Extended(Set::OpenCl, number)
+                if number == OpenclStd100Op::prefetch as u32 && self.cx.target.untyped_pointers =>
+            {
+                self.prefetch_bytes(builtin, arguments).map(|()| Some(None))?
+            }
             _ => {
-                let types = [ty]
-                    .into_iter()
-                    .chain(arguments.iter().map(|&argument| module.type_of(self.body, argument)));
+                let passed = |(at, &argument): (usize, &Value)| {
+                    builtin
+                        .loaded
+                        .get(at)
+                        .copied()
+                        .flatten()
+                        .unwrap_or(module.type_of(self.body, argument))
+                };
+                let types = [ty].into_iter().chain(arguments.iter().enumerate().map(passed));
                 let instance = Instance::new(module, builtin.shapes, types);
                 let Some(operands) = self.builtin_operands(builtin, &instance, arguments)? else {
                     return Ok(None);
@@ -125,6 +151,9 @@ impl Emitter<'_> {
                     return Ok(None);
                 };
                 operands.push(literal(kind, number));
+            } else if let Some(ty) = builtin.loaded.get(position).copied().flatten() {
+                let pointer = self.value_to(argument, ty)?;
+                operands.push(self.compute(Op::Load, ty, &words![pointer])?.id.into());
             } else if let Some(function) = self.function_behind(argument) {
                 operands.push(self.cx.function_id(function)?.into());
             } else {
@@ -204,6 +233,9 @@ impl Emitter<'_> {
             self.out.decorate(result.id, Decoration::SaturatedConversion, &[]);
         }
         if let Some(mode) = name.rounding {
+            if !is_class(name.operation, Class::Conversion) {
+                self.out.need(Need::Enum(OperandKind::Capability, ROUNDED_DIVIDE_SQRT));
+            }
             self.out.decorate(result.id, Decoration::FPRoundingMode, &words![mode]);
         }
         if computed == ty {
@@ -269,6 +301,16 @@ impl Emitter<'_> {
                     Some(_) => Capability::DotProductInputAll,
                 });
             }
+            Operation::Core(Op::Dot) if self.module.float_kind(ty) == Some(FloatKind::BFloat) => {
+                self.out.need(Capability::BFloat16DotProductKHR)
+            }
+            Operation::Core(Op::GroupNonUniformBroadcast) if !arguments[2].is_constant() => {
+                self.out
+                    .need(Need::Version(5, "a broadcast from a work-item that is not constant"));
+            }
+            Operation::Core(Op::ImageWrite) if arguments.len() > 4 => {
+                self.out.need(Capability::ImageMipmap)
+            }
             Operation::Core(Op::ImageQueryLevels) => self.out.need(Capability::ImageMipmap),
             Operation::Extended(Set::OpenCl, number)
                 if number == OpenclStd100Op::printf as u32 && first != TypeId::PTR2 =>
@@ -280,6 +322,76 @@ impl Emitter<'_> {
             }
             _ => {}
         }
+        Ok(())
+    }
+
+    /// `__spirv_AccessChain(pointer, index)`, which reaches into a type that LLVM cannot index.
+    fn component(&mut self, ty: TypeId, arguments: &[Value]) -> Result<Option<Lowered>> {
+        let Some((&base, indices)) =
+            arguments.split_first().filter(|(base, _)| self.type_of(**base) == ty)
+        else {
+            return Ok(None);
+        };
+        let (module, base) = (self.module, self.value(base)?);
+        let member = |ty: TypeId, &index: &Value| match module.ty(ty) {
+            spv_ir::Type::Target(handle) if signatures::is_foreign_number(module, ty) => {
+                handle.types.first().copied()
+            }
+            _ => module.member_type(ty, module.as_bits(index).unwrap_or(u64::MAX)),
+        };
+        let Some(pointee) = indices.iter().try_fold(base.pointee, member) else { return Ok(None) };
+        let is_untyped = self.cx.target.untyped_pointers;
+        let mut operands: Words = is_untyped
+            .then(|| self.cx.ty(base.pointee))
+            .transpose()?
+            .into_iter()
+            .chain([base.id])
+            .map(Word::Id)
+            .collect();
+        for &index in indices {
+            operands.push(self.id(index)?.into());
+        }
+        self.compute_to(
+            if is_untyped { Op::UntypedAccessChainKHR } else { Op::AccessChain },
+            ty,
+            pointee,
+            &operands,
+        )
+        .map(Some)
+    }
+
+    /// The result's type gives the storage class, whatever a second argument says.
+    fn cast_from_generic(
+        &mut self,
+        op: Op,
+        ty: TypeId,
+        arguments: &[Value],
+    ) -> Result<Option<Lowered>> {
+        let generic = arguments.first().filter(|&&pointer| self.type_of(pointer) == TypeId::PTR4);
+        let (Some(&generic), Some(to @ (space::FUNCTION | space::GLOBAL | space::LOCAL))) =
+            (generic, self.module.address_space(ty))
+        else {
+            return Ok(None);
+        };
+        let pointee = self.value(generic)?.pointee;
+        let operands = words![self.value_to(generic, pointee)?, self.cx.storage_class(to)?];
+        self.compute_to(
+            op,
+            ty,
+            pointee,
+            &operands[..if op == Op::GenericCastToPtr { 1 } else { 2 }],
+        )
+        .map(Some)
+    }
+
+    fn prefetch_bytes(&mut self, builtin: &Builtin, arguments: &[Value]) -> Result<()> {
+        let size = builtin.pointees[0]
+            .and_then(|pointee| self.module.layout_of(pointee))
+            .map_or(1, |layout| layout.size);
+        let ty = self.type_of(arguments[1]);
+        let bytes = self.apply(Op::IMul, ty, &[arguments[1], self.module.const_bits(ty, size)])?;
+        let operands = words![self.member(arguments[0])?, bytes.id];
+        self.out.push(Op::UntypedPrefetchKHR, &operands);
         Ok(())
     }
 
@@ -371,22 +483,4 @@ impl Emitter<'_> {
 
 fn is_class(operation: Operation, class: Class) -> bool {
     matches!(operation, Operation::Core(op) if grammar::info(op).class == class)
-}
-
-/// A metadata string, or the C string in the constant that a pointer leads to.
-pub fn constant_string(module: &spv_ir::Module, mut value: Value) -> Option<&[u8]> {
-    if let Some(Md::String(text)) = module.as_metadata(value) {
-        return Some(module.bytes(text));
-    }
-    while let Some(expr) = module
-        .as_expr(value)
-        .filter(|expr| expr.operands[1..].iter().all(|&index| module.is_zero(index)))
-    {
-        value = expr.operands[0];
-    }
-    match module.constant_kind(module.global(value.as_global()?).as_variable()?.initializer?)? {
-        ConstantKind::Bytes(bytes) => bytes.split(|&byte| byte == 0).next(),
-        ConstantKind::Zero => Some(b""),
-        _ => None,
-    }
 }

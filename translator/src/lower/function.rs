@@ -12,19 +12,11 @@ use super::loops::{self, LoopMerge};
 use crate::mapping::attributes::passed_type;
 use crate::spirv::spec::Op;
 
-bitflags::bitflags! {
-    /// What a function does that a driver must not fuse.
-    #[derive(Clone, Copy, Default)]
-    pub struct Rounding: u8 {
-        const PRODUCTS = 1;
-        const SUMS = 2;
-    }
-}
-
 pub struct LoweredFunction {
     pub id: GlobalId,
     pub fragment: Fragment,
-    pub rounding: Rounding,
+    /// Whether it rounds a sum or a product that a driver must not fuse with another.
+    pub forbids_fusing: bool,
 }
 
 /// The types of a function's result and parameters. Their `id`s are not set.
@@ -110,7 +102,7 @@ impl Lowering<'_> {
         }
         Blocks::new(&mut emitter).lower()?;
         emitter.out.push(Op::FunctionEnd, &[]);
-        Ok(LoweredFunction { id, fragment: emitter.out, rounding: emitter.rounding })
+        Ok(LoweredFunction { id, fragment: emitter.out, forbids_fusing: emitter.forbids_fusing })
     }
 }
 
@@ -185,18 +177,15 @@ impl<'e, 'a> Blocks<'e, 'a> {
             let label = self.label(block.into())?;
             self.emitter.out.push(Op::Label, &words![label]);
             self.emitter.out.name(label, body.name(block));
-            // SPIR-V wants variables before all else.
-            let is_entry = Some(block) == body.entry() && body.may_hold(Opcode::Alloca);
-            let module = self.emitter.module;
-            let is_variable = |&inst: &InstId| {
-                is_entry
-                    && matches!(body[inst].op, Ir::Alloca { .. })
-                    && module.as_bits(body.operands(inst)[0]).is_some()
-            };
-            for inst in body.insts_of(block).take_while(|_| is_entry).filter(is_variable) {
-                self.step(inst, |blocks| blocks.emitter.variable(inst).map(Some))?;
+            if Some(block) == body.entry() && body.may_hold(Opcode::Alloca) {
+                // SPIR-V wants variables before all else.
+                for inst in
+                    body.insts_of(block).filter(|&inst| body[inst].op.opcode() == Opcode::Alloca)
+                {
+                    self.step(inst, |blocks| blocks.emitter.variable(inst))?;
+                }
             }
-            for inst in body.insts_of(block).filter(|inst| !is_variable(inst)) {
+            for inst in body.insts_of(block) {
                 self.step(inst, |blocks| match body[inst].op {
                     Ir::Phi => blocks.phi(inst).map(Some),
                     op if op.is_terminator() => blocks.terminator(block, inst).map(|()| None),
@@ -289,8 +278,12 @@ impl<'e, 'a> Blocks<'e, 'a> {
         if let Some(merge) =
             self.merges[block].as_ref().filter(|_| matches!(op, Op::Branch | Op::BranchConditional))
         {
-            let head = words![self.label(merge.exit.into())?, self.label(merge.latch.into())?];
-            self.emitter.out.push(Op::LoopMerge, &[&head, &merge.control[..]].concat());
+            if let Some(exit) = merge.exit {
+                let head = words![self.label(exit.into())?, self.label(merge.latch.into())?];
+                self.emitter.out.push(Op::LoopMerge, &[&head, &merge.control[..]].concat());
+            } else {
+                self.emitter.out.push(Op::LoopControlINTEL, &merge.control);
+            }
         }
         self.emitter.out.push(op, &operands);
         Ok(())

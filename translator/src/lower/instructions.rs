@@ -7,7 +7,6 @@ use spv_ir::{
 
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Ref, Word, Words, words};
-use super::function::Rounding;
 use crate::mapping::operations as table;
 use crate::spirv::Need;
 use crate::spirv::grammar::OperandKind;
@@ -50,10 +49,7 @@ impl Emitter<'_> {
             (Ir::CmpXchg { access, failure }, &[pointer, expected, new]) => {
                 self.compare_exchange(ty, access, failure, [pointer, expected, new]).map(Some)
             }
-            (Ir::Alloca { .. }, _) => Err(Error::unsupported(
-                "the size of this `alloca` is not known before the kernel runs",
-            )
-            .with_help("give the array a constant size")),
+            (Ir::Alloca { .. }, _) => self.late_alloca(inst).map(Some),
             (Ir::Select | Ir::Cast(_), operands) => {
                 self.pure(op, flags, ty, operands, self.inferred(inst.into())).map(Some)
             }
@@ -176,15 +172,11 @@ impl Emitter<'_> {
     }
 
     fn describe_float_math(&mut self, binary: BinaryOp, flags: Flags, result: Ref) {
-        match binary {
-            _ if flags.contains(Flags::CONTRACT) => {}
-            BinaryOp::FMul => self.rounding |= Rounding::PRODUCTS,
-            BinaryOp::FAdd | BinaryOp::FSub => self.rounding |= Rounding::SUMS,
-            _ => {}
-        }
+        let may_fuse = matches!(binary, BinaryOp::FMul | BinaryOp::FAdd | BinaryOp::FSub);
+        self.forbids_fusing |= may_fuse && !flags.contains(Flags::CONTRACT);
         let held = table::FAST_MATH_FLAGS.into_iter().filter(|&(flag, _)| flags.contains(flag));
         let mode: FPFastMathMode = held.map(|(_, mode)| mode).collect();
-        if !mode.is_empty() {
+        if !mode.is_empty() && !self.cx.drops_fences {
             self.out.decorate(
                 result,
                 Decoration::FPFastMathMode,

@@ -39,6 +39,17 @@ impl Emitter<'_> {
                 self.apply(Op::ExpectKHR, ty, arguments).map(Some)
             }
             (Intrinsic::Expect, &[value, _]) => self.value(value).map(Some),
+            (Intrinsic::ArithmeticFence, &[value]) if self.cx.drops_fences => {
+                self.value(value).map(Some)
+            }
+            (Intrinsic::ArithmeticFence, _) => {
+                self.apply(Op::ArithmeticFenceEXT, ty, arguments).map(Some)
+            }
+            (Intrinsic::Stacksave, _) => self.apply(Op::SaveMemoryINTEL, ty, &[]).map(Some),
+            (Intrinsic::Stackrestore, &[saved]) => self
+                .member(saved)
+                .map(|id| self.out.push(Op::RestoreMemoryINTEL, &words![id]))
+                .map(nothing),
             (Intrinsic::Bitreverse, _) => self.apply(Op::BitReverse, ty, arguments).map(Some),
             (Intrinsic::Fma, _) if is_free(Op::FmaKHR) => {
                 self.apply(Op::FmaKHR, ty, arguments).map(Some)
@@ -61,7 +72,11 @@ impl Emitter<'_> {
     }
 
     fn lifetime(&mut self, op: Op, pointer: Value) -> Result<()> {
-        if pointer.as_inst().is_some_and(|inst| matches!(self.body[inst].op, Ir::Alloca { .. })) {
+        let is_variable = |inst: InstId| {
+            matches!(self.body[inst].op, Ir::Alloca { .. })
+                && self.body[inst].ty == spv_ir::TypeId::PTR
+        };
+        if pointer.as_inst().is_some_and(is_variable) && !self.cx.target.untyped_pointers {
             let operands = words![self.id(pointer)?, 0];
             self.out.push(op, &operands);
         }

@@ -3,6 +3,8 @@
 //! Ensures: only what is used is declared, each declaration follows those that it uses, and ids
 //! are numbered by first use.
 
+use std::borrow::Cow;
+
 use hashbrown::{HashMap, HashSet};
 use spv_ir::entity::SideTable;
 use spv_ir::{Error, GlobalId, Origin, Result};
@@ -11,6 +13,7 @@ use super::Lowering;
 use super::entry_points::Reach;
 use super::fragment::{Code, DeclId, Fragment, Ref, RefKind};
 use super::function::LoweredFunction;
+use crate::mapping::metadata::recorded_extensions;
 use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::{Op, StorageClass};
 use crate::spirv::{
@@ -284,7 +287,7 @@ impl<'a> Linker<'a> {
             let mut work = vec![Ref::from(kernel)];
             while let Some(id) = work.pop() {
                 if let Some(function) = by_id.get(&id) {
-                    reach.rounding |= function.rounding;
+                    reach.forbids_fusing |= function.forbids_fusing;
                 } else if let Some(class) = self.fragment_of(id).ok().and_then(storage_class) {
                     reach.variables.push((
                         id,
@@ -335,6 +338,19 @@ impl<'a> Linker<'a> {
         for capability in capabilities {
             words.extend([2 << 16 | Op::Capability as u32, capability]);
         }
+        // Those that a lifted module had are declared again, as we may not know what needs them.
+        let mut extensions: Vec<_> = extensions
+            .into_iter()
+            .map(Cow::from)
+            .chain(recorded_extensions(self.cx.module))
+            .collect();
+        extensions.retain(|name| {
+            !self.cx.target.allowance.forbids(name)
+                && name.len() < MAX_WORD_COUNT
+                && !name.contains('\0')
+        });
+        extensions.sort_unstable();
+        extensions.dedup();
         for extension in extensions {
             words.push((extension.len() as u32 / 4 + 2) << 16 | Op::Extension as u32);
             words.extend(string_words(extension.as_bytes()));

@@ -9,16 +9,17 @@ use super::fragment::{Word, Words};
 use crate::mapping::metadata::{self, LOOP_CONTROLS};
 use crate::spirv::Need;
 use crate::spirv::grammar::{self, OperandKind};
-use crate::spirv::spec::LoopControl;
+use crate::spirv::spec::{LoopControl, Op};
 
 #[derive(Clone)]
 pub struct LoopMerge {
-    pub exit: BlockId,
+    /// With none, only Intel's `OpLoopControlINTEL` can hold the controls.
+    pub exit: Option<BlockId>,
     pub latch: BlockId,
     pub control: Words,
 }
 
-/// By loop header. A loop with no exit block to call its own keeps no controls.
+/// By loop header.
 pub fn merges(cx: &Lowering, body: &Body, cfg: &Cfg) -> SideTable<BlockId, Option<LoopMerge>> {
     let mut merges = SideTable::new();
     let control_of = |latch| {
@@ -44,11 +45,20 @@ pub fn merges(cx: &Lowering, body: &Body, cfg: &Cfg) -> SideTable<BlockId, Optio
             .find(|&id| loops.contains(id, latch));
         let Some(id) = headed else { continue };
         let header = loops.header(id);
-        let mut exits = [header, latch]
+        let exits = [header, latch]
             .into_iter()
             .chain(loops.nodes(id).iter().copied())
             .flat_map(|block| body.successors(block));
-        if let Some(exit) = exits.find(|&block| !loops.contains(id, block) && taken.insert(block)) {
+        let is_free = cx.target.allowance.is_free(Need::Op(Op::LoopControlINTEL));
+        // A loop that is left only from its middle has no block that plainly merges it.
+        let mut exits = exits.take_while(|_| {
+            !is_free
+                || [header, latch]
+                    .iter()
+                    .any(|&block| body.successors(block).any(|to| !loops.contains(id, to)))
+        });
+        let exit = exits.find(|&block| !loops.contains(id, block) && taken.insert(block));
+        if exit.is_some() || is_free {
             merges[header] = Some(LoopMerge { exit, latch, control });
         }
     }

@@ -5,10 +5,12 @@ use spv_ir::{
 };
 
 use super::emitter::{Emitter, Lowered};
-use super::fragment::{Ref, Word, Words, words};
+use super::fragment::{Fragment, Ref, Word, Words, words};
 use super::instructions::refusal;
 use crate::legalize::pointees::allocated_type;
+use crate::mapping::callees::Callee;
 use crate::mapping::memory::space;
+use crate::spirv::grammar::OperandKind;
 use crate::spirv::spec::{Decoration, MemoryAccess, Op, StorageClass};
 
 /// The largest alignment that a literal can hold.
@@ -19,34 +21,86 @@ pub fn alignment_word(align: Align) -> Word {
 }
 
 impl Emitter<'_> {
-    /// An `alloca` of constant size in the entry block.
-    pub fn variable(&mut self, inst: InstId) -> Result<Lowered> {
-        let (Ir::Alloca { align, .. }, Some(mut content)) =
-            (self.body[inst].op, allocated_type(self.module, self.body, inst))
-        else {
-            return Err(refusal(self.body[inst].op));
+    /// The variable for an `alloca` in the entry block, if its size is known before the kernel runs.
+    pub fn variable(&mut self, inst: InstId) -> Result<Option<Lowered>> {
+        let Ir::Alloca { ty: element, align } = self.body[inst].op else { return Ok(None) };
+        let Some(mut content) = allocated_type(self.module, self.body, inst) else {
+            return self.specialised_array(inst, element);
         };
-        if self.body[inst].ty != TypeId::PTR {
-            return Err(Error::unsupported("an `alloca` must be in address space 0"));
-        }
         if self.module.is_pointer(content) && !self.cx.target.untyped_pointers {
             content = self.inferred(inst.into());
         }
-        let class = StorageClass::Function as u32;
-        let variable = if self.cx.target.untyped_pointers {
-            self.compute_to(
-                Op::UntypedVariableKHR,
-                TypeId::PTR,
-                content,
-                &words![class, self.cx.ty(content)?],
-            )?
+        let variable = self.declare_variable(
+            self.cx.pointer(content, space::FUNCTION)?,
+            self.cx.ty(content)?,
+            align,
+        );
+        Ok(Some(Lowered { pointee: content, ..variable }))
+    }
+
+    fn declare_variable(&mut self, ty: Ref, content: Ref, align: Option<Align>) -> Lowered {
+        let operands = words![StorageClass::Function as u32, content];
+        let (op, count) = if self.cx.target.untyped_pointers {
+            (Op::UntypedVariableKHR, 2)
         } else {
-            self.compute_to(Op::Variable, TypeId::PTR, content, &words![class])?
+            (Op::Variable, 1)
         };
-        if let Some(align) = align {
-            self.out.decorate(variable.id, Decoration::Alignment, &[alignment_word(align)]);
+        let id = self.out.result(op, Some(ty), &operands[..count]);
+        align.into_iter().for_each(|align| {
+            self.out.decorate(id, Decoration::Alignment, &[alignment_word(align)])
+        });
+        Lowered { id, ty, pointee: TypeId::VOID }
+    }
+
+    /// An array whose length is a specialisation constant.
+    fn specialised_array(&mut self, inst: InstId, element: TypeId) -> Result<Option<Lowered>> {
+        let is_specialised = |&count: &InstId| {
+            let callee =
+                self.module.callee(self.body, count).map(|callee| self.cx.callees.get(callee));
+            matches!(callee, Some(Callee::Builtin(builtin)) if builtin.name.operation == Op::SpecConstant.into())
+        };
+        let count = self.body.operands(inst)[0].as_inst().filter(is_specialised);
+        let (Some(count), Ir::Alloca { align, .. }) = (count, self.body[inst].op) else {
+            return Ok(None);
+        };
+        let Some(len) = self.call(count)? else { return Ok(None) };
+        let array = self.cx.declare(Fragment::declaration(
+            Op::TypeArray,
+            None,
+            &words![self.cx.ty(element)?, len.id],
+        ));
+        let typed = || {
+            self.cx.declare(Fragment::declaration(
+                Op::TypePointer,
+                None,
+                &words![StorageClass::Function, array],
+            ))
+        };
+        let ty = if self.cx.target.untyped_pointers { self.cx.ty(TypeId::PTR)? } else { typed() };
+        Ok(Some(self.declare_variable(ty, array, align)))
+    }
+
+    /// An `alloca` at its own place among the instructions, after all variables are declared.
+    pub fn late_alloca(&mut self, inst: InstId) -> Result<Lowered> {
+        let (Some(mut variable), Ir::Alloca { ty: element, .. }) =
+            (self.values.get(inst.into()), self.body[inst].op)
+        else {
+            return self.variable_length_array(inst);
+        };
+        if variable.pointee == TypeId::VOID {
+            let ty = self.cx.pointer(element, space::FUNCTION)?;
+            variable = Lowered { id: self.recast(variable, ty)?, ty, pointee: element };
         }
-        Ok(variable)
+        match self.body[inst].ty {
+            TypeId::PTR => Ok(variable),
+            TypeId::PTR4 => self.compute_to(
+                Op::PtrCastToGeneric,
+                TypeId::PTR4,
+                variable.pointee,
+                &words![variable.id],
+            ),
+            _ => Err(Error::unsupported("an `alloca` must be in address space 0 or 4")),
+        }
     }
 
     /// Appends the operands that describe an access.
@@ -67,9 +121,16 @@ impl Emitter<'_> {
             attached != AttachmentsId::EMPTY
                 && self.module.attachment(attached, "nontemporal").is_some(),
         );
+        let first = operands.len();
         if !mask.is_empty() {
             operands.push(mask.bits().into());
             operands.extend(align.map(alignment_word));
+        }
+        for (bit, _, list) in self.cx.alias_lists(attached) {
+            operands.extend(mask.is_empty().then_some(Word::Literal(0)));
+            mask |= bit;
+            operands[first] = Word::Enum(OperandKind::MemoryAccess, mask.bits());
+            operands.push(list.into());
         }
     }
 

@@ -13,6 +13,7 @@ mod constants;
 mod decorations;
 mod emitter;
 mod entry_points;
+mod extensions;
 mod fragment;
 mod friendly;
 mod function;
@@ -26,15 +27,19 @@ mod variables;
 
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use hashbrown::HashMap;
 use spv_ir::interner::Interner;
-use spv_ir::{Module, Result, parallel};
+use spv_ir::intrinsics::Intrinsic;
+use spv_ir::{Md, Module, Result, TypeId, parallel};
 
 use self::fragment::{DeclId, Fragment, Ref};
 use crate::Target;
 use crate::legalize::pointees::Pointees;
 use crate::mapping::callees::Callees;
 use crate::mapping::friendly::Set;
-use crate::spirv::spec::BuiltIn;
+use crate::mapping::metadata;
+use crate::spirv::Need;
+use crate::spirv::spec::{BuiltIn, Op};
 
 /// The module's bytes, in pieces.
 pub fn lower(module: &Module, target: &Target) -> Result<Vec<Vec<u8>>> {
@@ -52,8 +57,16 @@ pub fn lower(module: &Module, target: &Target) -> Result<Vec<Vec<u8>>> {
         pointers: Cache::new(module.type_count() * types::CACHED_SPACES),
         constants: Cache::new(module.constant_count()),
         imports: Cache::new(module.global_count()),
+        recorded: Cache::new(if module.named_nodes(metadata::VERSION).is_empty() {
+            0
+        } else {
+            module.node_count()
+        }),
         sets: Cache::new(Set::ALL.len()),
         built_ins: Cache::new(BuiltIn::InstanceIndex as usize),
+        type_decorations: decorations::by_type(module),
+        drops_fences: !target.allowance.is_free(Need::Op(Op::ArithmeticFenceEXT))
+            && callees.includes(Intrinsic::ArithmeticFence),
         callees,
         pointees,
     };
@@ -71,11 +84,16 @@ struct Lowering<'a> {
     target: &'a Target<'a>,
     callees: Callees,
     pointees: Pointees,
+    /// What `!spirv.TypeDecorations` lists for each type.
+    type_decorations: HashMap<TypeId, Vec<&'a [Md]>>,
+    /// Whether a fence against reassociation is lost, so that fast math must not be passed on.
+    drops_fences: bool,
     decls: Interner<DeclId, Fragment>,
     types: Cache,
     pointers: Cache,
     constants: Cache,
     imports: Cache,
+    recorded: Cache,
     sets: Cache,
     built_ins: Cache,
 }

@@ -78,7 +78,7 @@ impl Lowering<'_> {
             capability.into_iter().for_each(|capability| fragment.need(capability));
             fragment
         };
-        let fragment = match *self.module.ty(ty) {
+        let mut fragment = match *self.module.ty(ty) {
             Type::Void => declaration(Op::TypeVoid, &[], None),
             Type::Int(1) => declaration(Op::TypeBool, &[], None),
             Type::Int(bits) => {
@@ -121,6 +121,7 @@ impl Lowering<'_> {
             }
             _ => return Err(self.no_form(ty)),
         };
+        self.describe_type(&mut fragment, ty)?;
         Ok(self.declare(fragment))
     }
 
@@ -168,7 +169,7 @@ impl Lowering<'_> {
         let info =
             name.strip_prefix("spirv.").and_then(|name| grammar::op_named(&format!("Type{name}")));
         let Some(info) =
-            info.filter(|info| info.class == Class::Type && info.op as u32 >= Op::TypeImage as u32)
+            info.filter(|info| info.class == Class::Type && info.op as u32 >= Op::TypeInt as u32)
         else {
             return Ok(None);
         };
@@ -195,6 +196,19 @@ impl Lowering<'_> {
             });
         }
         let mut fragment = Fragment::declaration(info.op, None, &operands);
+        let component =
+            handle.types.first().map(|&ty| (self.module.float_kind(ty), self.module.int_width(ty)));
+        match (info.op, &*handle.ints, component) {
+            (Op::TypeInt, [4, _], _) => fragment.need(Capability::Int4TypeINTEL),
+            (Op::TypeVector, [8 | 16], _) => fragment.need(Capability::Vector16),
+            (Op::TypeCooperativeMatrixKHR, _, Some((Some(FloatKind::BFloat), _))) => {
+                fragment.need(Capability::BFloat16CooperativeMatrixKHR)
+            }
+            (Op::TypeCooperativeMatrixKHR, _, Some((_, Some(4)))) => {
+                fragment.need(Capability::Int4CooperativeMatrixINTEL)
+            }
+            _ => {}
+        }
         if info.op == Op::TypeImage && !image_needs(&mut fragment, &handle.ints) {
             return Ok(None);
         }

@@ -8,12 +8,16 @@ use super::fragment::{Fragment, Ref, Words, words};
 use super::memory::alignment_word;
 use crate::mapping::friendly::{Friendly, Operation};
 use crate::mapping::memory::space;
-use crate::spirv::spec::{Decoration, Op};
+use crate::spirv::spec::{BuiltIn, Decoration, Op};
 
 impl Lowering<'_> {
     pub(super) fn address_of(&self, id: GlobalId) -> Result<Lowered> {
         let global = self.module.global(id);
         if global.as_function().is_none() {
+            if self.space_of(id) != global.address_space {
+                return Err(Error::unsupported("a built-in variable can only be loaded")
+                    .with_help("do not keep or pass its address"));
+            }
             return Ok(Lowered {
                 id: id.into(),
                 ty: self.pointer(global.value_type, global.address_space)?,
@@ -30,6 +34,19 @@ impl Lowering<'_> {
         Ok(Lowered { id: self.declare(constant), ty, pointee })
     }
 
+    fn built_in(&self, id: GlobalId) -> Option<BuiltIn> {
+        let is_declared = self.module.is_declaration(id);
+        match is_declared.then(|| Friendly::of(self.module, id)).flatten()?.operation {
+            Operation::BuiltIn(variable) => Some(variable),
+            _ => None,
+        }
+    }
+
+    /// Producers put built-in variables in any address space, and SPIR-V has them in one.
+    fn space_of(&self, id: GlobalId) -> u32 {
+        self.built_in(id).map_or(self.module.global(id).address_space, |_| space::INPUT)
+    }
+
     /// Whether a variable is written even if nothing in the module uses it.
     pub(super) fn is_kept_unused(&self, id: GlobalId) -> bool {
         let global = self.module.global(id);
@@ -39,9 +56,8 @@ impl Lowering<'_> {
             .module
             .attachment(global.metadata, crate::mapping::metadata::DECORATIONS)
             .is_some();
-        !is_for_llvm
-            && !self.module.is_declaration(id)
-            && (global.linkage != Linkage::Private || is_described)
+        let is_seen = !self.module.is_declaration(id) && global.linkage != Linkage::Private;
+        !is_for_llvm && (is_seen || is_described || self.built_in(id).is_some())
     }
 
     pub(super) fn variable(&self, id: GlobalId) -> Result<Fragment> {
@@ -50,9 +66,8 @@ impl Lowering<'_> {
 
     fn make_variable(&self, id: GlobalId) -> Result<Fragment> {
         let (module, global) = (self.module, self.module.global(id));
-        if matches!(global.address_space, space::FUNCTION | space::GENERIC)
-            || global.thread_local.is_some()
-        {
+        let (space, pointee) = (self.space_of(id), global.value_type);
+        if matches!(space, space::FUNCTION | space::GENERIC) || global.thread_local.is_some() {
             return Err(Error::unsupported(
                 "SPIR-V has no global variable that is private, generic or thread-local",
             )
@@ -68,8 +83,8 @@ impl Lowering<'_> {
             return Err(Error::unsupported("local memory cannot have an initialiser")
                 .with_help("store the values when the kernel starts"));
         }
-        let Lowered { ty, pointee, .. } = self.address_of(id)?;
-        let mut operands = Words::from(&words![self.storage_class(global.address_space)?][..]);
+        let ty = self.pointer(pointee, space)?;
+        let mut operands = Words::from(&words![self.storage_class(space)?][..]);
         let op = if self.target.untyped_pointers { Op::UntypedVariableKHR } else { Op::Variable };
         if self.target.untyped_pointers {
             operands.push(self.ty(pointee)?.into());
@@ -78,7 +93,13 @@ impl Lowering<'_> {
         let needs_one = global.address_space == space::CONSTANT
             && !module.is_declaration(id)
             && pointee != TypeId::VOID;
-        if let Some(initializer) = initializer.or_else(|| needs_one.then(|| module.zero(pointee))) {
+        if let Some(recorded) =
+            module.attachment(global.metadata, crate::mapping::metadata::INITIALIZER)
+        {
+            operands.push(self.recorded_constant(recorded, 0)?.into());
+        } else if let Some(initializer) =
+            initializer.or_else(|| needs_one.then(|| module.zero(pointee)))
+        {
             operands.push(self.constant(initializer)?.into());
         }
 
@@ -90,13 +111,7 @@ impl Lowering<'_> {
         if let Some(align) = global.align {
             fragment.decorate(Ref::OWN, Decoration::Alignment, &[alignment_word(align)]);
         }
-        if let Some(Operation::BuiltIn(built_in)) =
-            Friendly::of(module, id).map(|name| name.operation)
-        {
-            if global.address_space != space::INPUT {
-                return Err(Error::unsupported("a built-in variable can only be loaded")
-                    .with_help("do not keep or pass its address"));
-            }
+        if let Some(built_in) = self.built_in(id) {
             fragment.decorate(Ref::OWN, Decoration::BuiltIn, &words![built_in]);
         }
         self.describe_global(&mut fragment, id, Ref::OWN)?;

@@ -5,7 +5,7 @@ use spv_ir::entity::SideTable;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{AttrKind, GlobalId, Module, TypeId};
 
-use super::friendly::{Friendly, Operation};
+use super::friendly::{Friendly, Operation, may_be_builtin};
 use super::mangling;
 use super::signatures::{self, Instance, Shape};
 use crate::spirv::grammar::{self, Class, LogicalOperand};
@@ -32,28 +32,40 @@ pub struct Builtin {
     pub returns_in_memory: bool,
     /// For each operand that is a pointer, what it points to, if the signature or the name says.
     pub pointees: SmallVec<[Option<TypeId>; 4]>,
+    /// For each operand that the call passes by its address, its type.
+    pub loaded: SmallVec<[Option<TypeId>; 4]>,
     pub is_well_typed: bool,
 }
 
 #[derive(Default)]
-pub struct Callees(SideTable<GlobalId, Callee>);
+pub struct Callees {
+    by_id: SideTable<GlobalId, Callee>,
+    intrinsics: Vec<Intrinsic>,
+}
 
 impl Callees {
     pub fn of(module: &Module) -> Self {
         let mut table = SideTable::with_len(module.global_count());
+        let mut intrinsics = Vec::new();
         for id in module.globals().into_iter().filter(|&id| module.is_declaration(id)) {
-            if let Some(intrinsic) = module.intrinsic_of(id) {
+            if let Some(intrinsic) = module.intrinsic_of(id).filter(|_| may_be_builtin(module, id))
+            {
                 table[id] = Callee::Intrinsic(intrinsic);
+                intrinsics.push(intrinsic);
             } else if let Some(builtin) = Builtin::of(module, id) {
                 table[id] = Callee::Builtin(Box::new(builtin));
             }
         }
-        Self(table)
+        Self { by_id: table, intrinsics }
+    }
+
+    pub fn includes(&self, intrinsic: Intrinsic) -> bool {
+        self.intrinsics.contains(&intrinsic)
     }
 
     #[inline]
     pub fn get(&self, function: GlobalId) -> &Callee {
-        &self.0[function]
+        &self.by_id[function]
     }
 }
 
@@ -63,8 +75,26 @@ impl Builtin {
         let attributes = module.attr_list(module.global(function).as_function()?.attributes);
         let in_memory = module.type_attr(attributes.param(0), AttrKind::StructRet);
         let skipped = usize::from(in_memory.is_some());
-        let (result, parameters) =
-            (in_memory.unwrap_or(signature.result), signature.params.get(skipped..)?);
+        // SYCL passes its `half` and `bfloat16` to group functions as structs in memory.
+        let is_group = matches!(name.operation, Operation::Core(op) if grammar::info(op).class == Class::Group);
+        let wrapped = |ty: TypeId| {
+            module
+                .struct_body(ty)
+                .filter(|body| is_group && body.fields.len() == 1)
+                .map(|body| body.fields[0])
+        };
+        let loaded =
+            |at: usize| module.type_attr(attributes.param(at), AttrKind::ByVal).and_then(wrapped);
+        let loaded: SmallVec<[Option<TypeId>; 4]> =
+            (skipped..signature.params.len()).map(loaded).collect();
+        let parameters: Vec<TypeId> = signature
+            .params
+            .get(skipped..)?
+            .iter()
+            .zip(&loaded)
+            .map(|(&ty, loaded)| loaded.unwrap_or(ty))
+            .collect();
+        let result = in_memory.map_or(signature.result, |ty| wrapped(ty).unwrap_or(ty));
         let types = || [result].into_iter().chain(parameters.iter().copied());
         let shapes = signatures::of(name.operation);
         let instance = Instance::new(module, shapes, types());
@@ -90,6 +120,7 @@ impl Builtin {
                 && can_be_called(name.operation, result),
             operands: name.operation.operands(),
             returns_in_memory: in_memory.is_some(),
+            loaded,
             shapes,
             result,
             name,
@@ -113,6 +144,7 @@ pub fn can_be_called(operation: Operation, result: TypeId) -> bool {
                     | Op::Variable
                     | Op::Constant
                     | Op::SpecConstantOp
+                    | Op::LoopControlINTEL
             );
     // The few instructions whose result may be `void` are all of extensions.
     !shapes_the_module

@@ -4,8 +4,8 @@
 //! enumerant is an integer constant, and a string is metadata or a pointer to a constant.
 
 use spv_ir::{
-    AttrKind, AttrList, Attribute, Builder, CallingConv, Function, Global, GlobalId, GlobalKind,
-    MemoryEffects, Module, TypeId, Value, named_enum,
+    AttrKind, AttrList, Attribute, Builder, CallingConv, ConstantKind, Function, Global, GlobalId,
+    GlobalKind, Md, MemoryEffects, Module, TypeId, Value, named_enum,
 };
 
 use super::mangling::{self, CType};
@@ -135,7 +135,7 @@ impl Friendly {
     /// What a function stands for, if it is a declaration with such a name.
     pub fn of(module: &Module, function: GlobalId) -> Option<Self> {
         let name = mangling::source_name(module.global_name(function))?;
-        module.is_declaration(function).then(|| Self::parse(name)).flatten()
+        may_be_builtin(module, function).then(|| Self::parse(name)).flatten()
     }
 
     pub fn parse(name: &str) -> Option<Self> {
@@ -197,6 +197,16 @@ impl Friendly {
     }
 }
 
+/// Whether a global is left for others to define, and is not marked as a plain import.
+pub fn may_be_builtin(module: &Module, id: GlobalId) -> bool {
+    let attributes = module
+        .global(id)
+        .as_function()
+        .map(|function| module.attr_list(function.attributes).function);
+    module.is_declaration(id)
+        && !attributes.is_some_and(|set| module.has_attr(set, AttrKind::NoBuiltin))
+}
+
 /// Postfixes that only repeat what the operands say.
 fn is_redundant(postfix: &str) -> bool {
     matches!(postfix, "ToGlobal" | "ToLocal" | "ToPrivate" | "1D" | "2D" | "3D")
@@ -253,6 +263,24 @@ pub fn declare_builtin(
     let suffix = spv_ir::text::type_name(module, signature)
         .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
     declare(&format!("{name}.{suffix}"))
+}
+
+/// A metadata string, or the C string in the constant that a pointer leads to.
+pub fn constant_string(module: &Module, mut value: Value) -> Option<&[u8]> {
+    if let Some(Md::String(text)) = module.as_metadata(value) {
+        return Some(module.bytes(text));
+    }
+    while let Some(expr) = module
+        .as_expr(value)
+        .filter(|expr| expr.operands[1..].iter().all(|&index| module.is_zero(index)))
+    {
+        value = expr.operands[0];
+    }
+    match module.constant_kind(module.global(value.as_global()?).as_variable()?.initializer?)? {
+        ConstantKind::Bytes(bytes) => bytes.split(|&byte| byte == 0).next(),
+        ConstantKind::Zero => Some(b""),
+        _ => None,
+    }
 }
 
 /// Adds SPIR-V's instructions to what a [`Builder`] can make.

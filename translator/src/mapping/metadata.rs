@@ -3,7 +3,7 @@
 use spv_ir::{Md, Module};
 
 use crate::spirv::Version;
-use crate::spirv::spec::{ExecutionMode, LoopControl};
+use crate::spirv::spec::{Decoration, ExecutionMode, LoopControl, MemoryAccess};
 
 /// `!{i32 1, i32 minor}`: the version that the module was lifted from.
 pub const VERSION: &str = "spirv.Version";
@@ -21,6 +21,12 @@ pub const EXECUTION_MODE: &str = "spirv.ExecutionMode";
 pub const DECORATIONS: &str = "spirv.Decorations";
 /// On a function: for each parameter, a list of decorations.
 pub const PARAMETER_DECORATIONS: &str = "spirv.ParameterDecorations";
+/// `!{TYPE poison, i32 member, !{decoration}}` for each decoration of a struct's member, or with
+/// the member -1 of a type.
+pub const TYPE_DECORATIONS: &str = "spirv.TypeDecorations";
+/// On a variable whose initialiser IR cannot express, that constant:
+/// `!{i32 opcode, TYPE poison, !{decorations}, operands…}`, where an operand may be another.
+pub const INITIALIZER: &str = "spirv.Initializer";
 /// `!{i32 major, i32 minor}`.
 pub const OPENCL_VERSION: &str = "opencl.ocl.version";
 /// `!{!"name", …}`: the operands of `OpSourceExtension`.
@@ -52,7 +58,7 @@ pub const ARGUMENT_STRINGS: [&str; 2] = ["kernel_arg_type", "kernel_arg_type_qua
 
 /// The properties of `!llvm.loop` that are loop controls. A control's parameter is the number
 /// that follows the name. Lifting takes the first row of a control.
-pub const LOOP_CONTROLS: [(&str, LoopControl); 14] = [
+pub const LOOP_CONTROLS: [(&str, LoopControl); 15] = [
     ("llvm.loop.unroll.enable", LoopControl::UNROLL),
     ("llvm.loop.unroll.full", LoopControl::UNROLL),
     ("llvm.loop.unroll.disable", LoopControl::DONT_UNROLL),
@@ -63,10 +69,17 @@ pub const LOOP_CONTROLS: [(&str, LoopControl); 14] = [
     ("llvm.loop.max_concurrency.count", LoopControl::MAX_CONCURRENCY_ALTERA),
     ("llvm.loop.intel.pipelining.enable", LoopControl::PIPELINE_ENABLE_ALTERA),
     ("llvm.loop.coalesce.count", LoopControl::LOOP_COALESCE_ALTERA),
+    ("llvm.loop.coalesce.enable", LoopControl::LOOP_COALESCE_ALTERA),
     ("llvm.loop.max_interleaving.count", LoopControl::MAX_INTERLEAVING_ALTERA),
     ("llvm.loop.intel.speculated.iterations.count", LoopControl::SPECULATED_ITERATIONS_ALTERA),
     ("llvm.loop.fusion.disable", LoopControl::NO_FUSION_ALTERA),
     ("llvm.loop.intel.max_reinvocation_delay.count", LoopControl::MAX_REINVOCATION_DELAY_ALTERA),
+];
+
+/// The attachments that list alias scopes, and how an access and a call name such a list.
+pub const ALIAS_LISTS: [(&str, MemoryAccess, Decoration); 2] = [
+    ("alias.scope", MemoryAccess::ALIAS_SCOPE_INTEL_MASK, Decoration::AliasScopeINTEL),
+    ("noalias", MemoryAccess::NO_ALIAS_INTEL_MASK, Decoration::NoAliasINTEL),
 ];
 
 /// The operands of each node of `!name`.

@@ -144,6 +144,21 @@ impl Row {
     }
 }
 
+/// Whether some types would give a row this name.
+pub fn may_spell(parts: &[&str], name: &str) -> bool {
+    let rest = parts.iter().try_fold(name, |rest, &part| {
+        let after_any =
+            |choices: &[&str]| choices.iter().find_map(|choice| rest.strip_prefix(choice));
+        match part {
+            LANES => after_any(&["2", "3", "4", "8", "16", ""]),
+            ELEMENT | SHORT_ELEMENT => after_any(&["_uc", "_us", "_ui", "_ul", ""]),
+            ACCESS => after_any(&["_ro", "_wo"]),
+            _ => rest.strip_prefix(part),
+        }
+    });
+    rest == Some("")
+}
+
 /// Gathers the rows that `wants` accepts, given a name's parts and a choice of instructions.
 struct Rows<F> {
     wants: F,
@@ -370,6 +385,7 @@ impl<F: Fn(&[&'static str], Choice) -> bool> Rows<F> {
             }
         }
         self.add(&["prefetch"], Cl::prefetch, &[Input(0), Unsigned(1)]);
+        self.add(&["prefetch"], Op::UntypedPrefetchKHR, &[Input(0), Unsigned(1)]);
 
         self.add(&["bitfield_insert"], Op::BitFieldInsert, &[P(0), P(1), Unsigned(2), Unsigned(3)]);
         self.add(
@@ -744,6 +760,19 @@ pub fn standard_name(instruction: &str) -> &str {
         _ => instruction,
     }
 }
+
+/// The instruction for what follows `intel_sub_group_avc_`, if it takes the builtin's arguments.
+pub fn motion_instruction(name: &str) -> Option<Op> {
+    let words = name.split('_').flat_map(|word| {
+        word.chars().take(1).map(|first| first.to_ascii_uppercase()).chain(word.chars().skip(1))
+    });
+    let info =
+        crate::spirv::grammar::op_named(&format!("SubgroupAvc{}INTEL", words.collect::<String>()))?;
+    // These pair an image with a sampler first.
+    (!name.contains("_evaluate_")).then_some(info.op)
+}
+
+pub const SAMPLER_INITIALIZER: &str = "__translate_sampler_initializer";
 
 /// The builtins that take scalars beside vectors, where their instructions take only vectors.
 pub fn widens_scalars(name: &str) -> bool {

@@ -140,9 +140,13 @@ fn of_arithmetic(op: Op) -> Option<&'static [Shape]> {
         | Unordered => &[Bools, Floats, Floats],
         Op::Any | All => &[Bool, Bools],
         Dot => &[Element, Floats, Floats],
+        FNegate => &[Floats; 2],
+        SNegate | Not => &[Ints; 2],
         FMod | FRem | FAdd | FSub | FMul | FDiv => &[Floats; 3],
         FmaKHR => &[Floats; 4],
-        SMod => &[Ints; 3],
+        SMod | SRem | UMod | IAdd | ISub | IMul | SDiv | UDiv | BitwiseAnd | BitwiseOr
+        | BitwiseXor => &[Ints; 3],
+        Select => &[Same, Shape::Any, Same, Same],
         VectorTimesScalar => &[Floats, Floats, Element],
         BitReverse => &[Ints; 2],
         BitCount => &[IntLanes, Ints],
@@ -168,7 +172,7 @@ fn of_core(op: Op) -> Option<&'static [Shape]> {
         ConvertUToF | ConvertSToF => &[FloatLanes, Ints],
         UConvert | SConvert | SatConvertSToU | SatConvertUToS => &[IntLanes, Ints],
         FConvert => &[FloatLanes, Floats],
-        GenericCastToPtrExplicit => &[Pointer(&Same), Pointer(&Same), Word],
+        GenericCastToPtrExplicit | GenericCastToPtr => &[BUFFER, BUFFER, More],
         GenericPtrMemSemantics => &[Word, BUFFER],
         AtomicLoad => &[Numbers, Pointer(&Numbers), Word, Word],
         AtomicStore => &[Void, Pointer(&Numbers), Word, Word, Numbers],
@@ -188,6 +192,9 @@ fn of_core(op: Op) -> Option<&'static [Shape]> {
             &[Void, Word, Word, Word]
         }
         MemoryBarrier => &[Void, Word, Word],
+        Load => &[Same, Pointer(&Same), More],
+        Store => &[Void, Pointer(&Same), Same, More],
+        UntypedPrefetchKHR => &[Void, Pointer(&Byte), Int, More],
         ReadClockKHR => &[AnyInts, Word],
         _ => return None,
     })
@@ -359,6 +366,13 @@ impl Shape {
     }
 }
 
+/// Whether a type holds numbers in a way that LLVM has no type for.
+pub fn is_foreign_number(module: &Module, ty: TypeId) -> bool {
+    let kinds = ["Cooperative", "Matrix", "Vector", "Float", "Int"];
+    let name = |handle: &spv_ir::TargetType| module.bytes(handle.name).strip_prefix(b"spirv.");
+    matches!(module.ty(ty), Type::Target(handle) if name(handle).is_some_and(|name| kinds.iter().any(|kind| name.starts_with(kind.as_bytes()))))
+}
+
 /// A signature with its type variable bound by one call.
 #[derive(Clone, Copy)]
 pub struct Instance<'m> {
@@ -433,9 +447,13 @@ impl<'m> Instance<'m> {
             .variable
             .is_none_or(|variable| module.vector_len(variable) == module.vector_len(ty));
         // Cooperative matrices and the like pass through arithmetic, which the consumer judges.
-        let is_opaque = |ty| matches!(module.ty(ty), Type::Target(handle) if module.bytes(handle.name).starts_with(b"spirv.Cooperative"));
+        let is_opaque = |ty| is_foreign_number(module, ty);
         let kind_fits = match shape {
-            _ if is_opaque(ty) && !matches!(shape, Handle(_) | Pointer(_)) => return true,
+            _ if (is_opaque(ty) || self.variable.is_some_and(is_opaque))
+                && !matches!(shape, Handle(_) | Pointer(_)) =>
+            {
+                return true;
+            }
             Floats | AnyFloats => is_float,
             Ints | AnyInts => is_int,
             Numbers | AnyNumbers => is_int || is_float,

@@ -51,6 +51,25 @@ impl ExtensionRules {
             && self.0.iter().any(|(plus, name)| *plus && name == extension)
     }
 
+    pub fn permits_any(&self) -> bool {
+        self.0.iter().any(|&(permitted, _)| permitted)
+    }
+
+    /// A warning for each name that the grammar does not have, with the nearest that it does.
+    pub fn warnings(&self) -> Vec<String> {
+        let unknown =
+            self.mentioned().filter(|&name| grammar::all_extensions().all(|known| known != name));
+        let warning = |name| {
+            let nearest =
+                grammar::all_extensions().min_by_key(|known| strsim::levenshtein(known, name));
+            format!(
+                "--spirv-ext names {name}, which we do not know and will not use; the nearest is {}",
+                nearest.unwrap_or_default()
+            )
+        };
+        unknown.map(warning).collect()
+    }
+
     pub fn push(&mut self, permitted: bool, extension: &str) {
         self.0.push((permitted, extension.into()));
     }
@@ -61,7 +80,7 @@ impl ExtensionRules {
     }
 
     /// The names that the rules use, apart from `all`.
-    pub fn mentioned(&self) -> impl Iterator<Item = &str> {
+    fn mentioned(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(_, name)| name.as_str()).filter(|&name| name != "all")
     }
 }

@@ -6,10 +6,9 @@ use super::{Backward, Forward, FriendlyCall, OpenClCall, Values, call_opencl, ty
 use crate::legalize::calls::remove_unused;
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation};
 use crate::mapping::mangling::CType;
+use crate::mapping::opencl::SAMPLER_INITIALIZER;
 use crate::spirv::Version;
 use crate::spirv::spec::{Dim, ImageOperands, Op};
-
-const SAMPLER_INITIALIZER: &str = "__translate_sampler_initializer";
 
 pub fn forward(name: &str, _arity: usize) -> Option<Forward> {
     match name {
@@ -92,6 +91,9 @@ fn read(b: &mut Builder, call: &OpenClCall) -> Option<Value> {
             let mut operands = Values::from(&[image, coordinate][..]);
             let mask = match (rest, shape.is_multisampled) {
                 ([], false) => ImageOperands::empty(),
+                (&[level], false) if module.is_zero(level) => {
+                    return read(b, &OpenClCall { arguments: &[image, coordinate], ..*call });
+                }
                 ([_], false) => ImageOperands::LOD,
                 (_, true) => ImageOperands::SAMPLE,
                 _ => return None,
@@ -123,6 +125,7 @@ fn read(b: &mut Builder, call: &OpenClCall) -> Option<Value> {
 
 fn write(b: &mut Builder, call: &OpenClCall) -> Option<Value> {
     let &[image, coordinate, ref level @ .., texel] = call.arguments else { return None };
+    let level = if matches!(level, &[level] if b.module.is_zero(level)) { &[] } else { level };
     let mut operands = Values::from(&[image, coordinate, texel][..]);
     push_operands(
         b,
@@ -146,7 +149,8 @@ fn texel_suffix<'v>(
         | ImageOperands::GRAD
         | ImageOperands::SAMPLE
         | ImageOperands::SIGN_EXTEND
-        | ImageOperands::ZERO_EXTEND;
+        | ImageOperands::ZERO_EXTEND
+        | ImageOperands::NONTEMPORAL;
     let suffix = match b.module.scalar_type(texel) {
         TypeId::FLOAT => "f",
         TypeId::HALF => "h",

@@ -12,11 +12,9 @@ use super::{
 };
 use crate::Target;
 use crate::legalize::calls::rewrite_calls;
-use crate::mapping::friendly::{Friendly, Operation};
+use crate::mapping::friendly::{Friendly, Operation, may_be_builtin};
 use crate::mapping::mangling::{self, CType, Scalar};
-use crate::mapping::opencl::{
-    self, ACCESS, Arg, ELEMENT, LANES, Order, Outcome, Row, SHORT_ELEMENT,
-};
+use crate::mapping::opencl::{self, Arg, Order, Outcome, Row};
 use crate::spirv::spec::OpenclStd100Op;
 
 /// How the calls of one declaration are rewritten.
@@ -84,7 +82,7 @@ pub fn to_friendly(module: &mut Module, target: &Target) -> Result<()> {
 
 /// The name and the C parameters of a declaration that may be a builtin.
 fn builtin_name(module: &Module, target: &Target, id: GlobalId) -> Option<(String, Vec<CType>)> {
-    let signature = module.signature_of(id).filter(|_| module.is_declaration(id))?;
+    let signature = module.signature_of(id).filter(|_| may_be_builtin(module, id))?;
     let full = module.global_name(id);
     let name = mangling::source_name(full)
         .filter(|name| !name.starts_with(crate::mapping::friendly::PREFIX) && *name != "llvm")?;
@@ -121,7 +119,12 @@ fn choose(module: &Module, id: GlobalId, name: &str, parameters: &[CType]) -> Op
         return Some(Way::Code(code));
     }
     let scalar = parameters.first().and_then(CType::scalar);
-    let rows = opencl::rows(false, |parts, _| may_spell(parts, name));
+    let rows = opencl::rows(false, |parts, _| opencl::may_spell(parts, name));
+    if let Some(rest) = name.strip_prefix("intel_sub_group_avc_") {
+        return Some(
+            opencl::motion_instruction(rest).map_or(Way::Misfit, |op| Way::Widened(op.into())),
+        );
+    }
     if rows.is_empty() {
         return Some(
             opencl::standard_instructions(name)?
@@ -137,21 +140,6 @@ fn choose(module: &Module, id: GlobalId, name: &str, parameters: &[CType]) -> Op
     let chosen =
         rows.into_iter().filter(fits).find_map(|row| Some((row.choice.for_scalar(scalar)?, row)));
     Some(chosen.map_or(Way::Misfit, |(operation, row)| Way::Row(row.into(), operation)))
-}
-
-/// Whether some types would give a row this name.
-fn may_spell(parts: &[&str], name: &str) -> bool {
-    let rest = parts.iter().try_fold(name, |rest, &part| {
-        let after_any =
-            |choices: &[&str]| choices.iter().find_map(|choice| rest.strip_prefix(choice));
-        match part {
-            LANES => after_any(&["2", "3", "4", "8", "16", ""]),
-            ELEMENT | SHORT_ELEMENT => after_any(&["_uc", "_us", "_ui", "_ul", ""]),
-            ACCESS => after_any(&["_ro", "_wo"]),
-            _ => rest.strip_prefix(part),
-        }
-    });
-    rest == Some("")
 }
 
 fn needs_widening(module: &Module, id: GlobalId, name: &str) -> bool {

@@ -114,6 +114,7 @@ impl Reader<'_> {
             (LocalTable::<Option<Place>>::default(), hashbrown::HashMap::<Value, Values>::new());
         let (mut replacements, mut leftovers, mut read) =
             (Replacements::new(), Vec::new(), Vec::new());
+        let mut built = hashbrown::HashMap::<Value, std::ops::Range<usize>>::new();
         let mut next = body.insts().next();
         while let Some(inst) = next {
             next = body.following(inst);
@@ -126,7 +127,7 @@ impl Reader<'_> {
                     else {
                         continue;
                     };
-                    leftovers.extend((first_new..body.inst_count()).map(InstId::new));
+                    built.insert(inst.into(), first_new..body.inst_count());
                     read.extend((!read.contains(&place.global)).then_some(place.global));
                     lanes.insert(inst.into(), parts);
                     body.replace(inst, value, &mut replacements);
@@ -135,6 +136,8 @@ impl Reader<'_> {
                     if let Some(&value) = lanes.get(&vector).and_then(|parts| {
                         parts.get(usize::try_from(self.module.as_bits(lane)?).ok()?)
                     }) {
+                        leftovers
+                            .extend(built.remove(&vector).into_iter().flatten().map(InstId::new));
                         body.replace(inst, value, &mut replacements);
                     }
                 }

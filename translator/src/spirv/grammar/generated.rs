@@ -1220,6 +1220,7 @@ pub fn enumerants(kind: K) -> Option<Enumerants> {
             e(4201, &["CooperativeMatrixLayoutsARM"], &[], NEVER, &[], &["SPV_ARM_cooperative_matrix_layouts"]),
             e(4212, &["Float8EXT"], &[], NEVER, &[], &["SPV_EXT_float8"]),
             e(4213, &["Float8CooperativeMatrixEXT"], &[], NEVER, &[4212, 6022], &["SPV_EXT_float8"]),
+            e(4229, &["Float4EXT"], &[], NEVER, &[], &["SPV_EXT_ocp_microscaling_types"]),
             e(4422, &["FragmentShadingRateKHR"], &[], NEVER, &[1], &["SPV_KHR_fragment_shading_rate"]),
             e(4423, &["SubgroupBallotKHR"], &[], NEVER, &[], &["SPV_KHR_shader_ballot"]),
             e(4427, &["DrawParameters"], &[], 3, &[1], &["SPV_KHR_shader_draw_parameters"]),
@@ -1416,6 +1417,7 @@ pub fn enumerants(kind: K) -> Option<Enumerants> {
             e(6243, &["UntypedVariableLengthArrayINTEL"], &[], NEVER, &[5817, 4473], &["SPV_INTEL_variable_length_array"]),
             e(6245, &["SpecConditionalINTEL"], &[], NEVER, &[], &["SPV_INTEL_function_variants"]),
             e(6246, &["FunctionVariantsINTEL"], &[], NEVER, &[6245], &["SPV_INTEL_function_variants"]),
+            e(6265, &["RoundedDivideSqrtINTEL"], &[], NEVER, &[], &["SPV_INTEL_rounded_divide_sqrt"]),
             e(6400, &["GroupUniformArithmeticKHR"], &[], NEVER, &[], &["SPV_KHR_uniform_group_instructions"]),
             e(6425, &["TensorFloat32RoundingINTEL"], &[], NEVER, &[], &["SPV_INTEL_tensor_float32_conversion"]),
             e(6427, &["MaskedGatherScatterINTEL"], &[], NEVER, &[], &["SPV_INTEL_masked_gather_scatter"]),
@@ -1520,6 +1522,7 @@ pub fn enumerants(kind: K) -> Option<Enumerants> {
             e(0, &["BFloat16KHR"], &[], NEVER, &[5116], &[]),
             e(4214, &["Float8E4M3EXT"], &[], NEVER, &[4212], &[]),
             e(4215, &["Float8E5M2EXT"], &[], NEVER, &[4212], &[]),
+            e(4225, &["Float4E2M1EXT"], &[], NEVER, &[4229], &[]),
         ] } },
         K::CooperativeVectorMatrixLayout => Enumerants { is_mask: false, all: const { &[
             e(0, &["RowMajorNV"], &[], NEVER, &[], &[]),

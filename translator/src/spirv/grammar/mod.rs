@@ -34,6 +34,7 @@ pub enum Class {
 #[derive(Debug)]
 pub struct OpInfo {
     pub grammar: &'static Instruction<'static>,
+    listed: &'static [LogicalOperand],
     pub op: Op,
     pub class: Class,
     /// The first version that has it without an extension.
@@ -56,7 +57,7 @@ impl OpInfo {
 
     /// The operands that follow the result.
     pub fn operands(&self) -> &'static [LogicalOperand] {
-        &self.grammar.operands[self.head_len() - 1..]
+        &self.listed[self.head_len() - 1..]
     }
 }
 
@@ -74,11 +75,19 @@ static INDEX: LazyLock<Index> = LazyLock::new(|| {
         let op = grammar.opcode;
         if let Ok(row) = generated::OPCODES.binary_search_by_key(&(op as u16), |row| row.0) {
             let (opcode, class, minor) = generated::OPCODES[row];
-            let has = |kind| grammar.operands.iter().take(2).any(|operand| operand.kind == kind);
+            // The grammar gives the blocking pipe instructions a result; they have none.
+            let is_blocking =
+                matches!(op, Op::ReadPipeBlockingALTERA | Op::WritePipeBlockingALTERA);
+            let listed = if is_blocking {
+                &INSTRUCTION_TABLE.get(Op::ReadPipe).operands[2..]
+            } else {
+                grammar.operands
+            };
+            let has = |kind| listed.iter().take(2).any(|operand| operand.kind == kind);
             let (has_type, has_result) =
                 (has(OperandKind::IdResultType), has(OperandKind::IdResult));
             let since = Version::from_minor(minor.into());
-            index.infos.push(OpInfo { grammar, op, class, since, has_type, has_result });
+            index.infos.push(OpInfo { grammar, listed, op, class, since, has_type, has_result });
             index.places[usize::from(opcode)] = index.infos.len() as u16;
         }
     }
@@ -108,6 +117,24 @@ pub fn op_named(name: &str) -> Option<&'static OpInfo> {
 
 pub fn all_ops() -> &'static [OpInfo] {
     &INDEX.infos
+}
+
+/// The name of each extension that the grammar mentions, some more than once.
+pub fn all_extensions() -> impl Iterator<Item = &'static str> {
+    let kinds = [
+        OperandKind::Capability,
+        OperandKind::Decoration,
+        OperandKind::BuiltIn,
+        OperandKind::ExecutionMode,
+    ];
+    let enumerants = kinds
+        .into_iter()
+        .filter_map(Enumerants::of)
+        .flat_map(|kind| kind.all)
+        .map(|each| each.extensions);
+    let instructions = all_ops().iter().map(|info| info.grammar.extensions);
+    let unmentioned = ["SPV_KHR_non_semantic_info", "SPV_EXT_relaxed_printf_string_address_space"];
+    enumerants.chain(instructions).flatten().copied().chain(unmentioned)
 }
 
 /// One value of an enum, or one bit of a mask.
