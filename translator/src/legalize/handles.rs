@@ -11,7 +11,6 @@ use spv_ir::{
     TypeId, Value,
 };
 
-use crate::Target;
 use crate::mapping::friendly::{Friendly, Operation, declare_builtin};
 use crate::mapping::mangling::{self, CType};
 use crate::mapping::opencl::{self, Arg, SAMPLER_INITIALIZER};
@@ -29,7 +28,7 @@ enum Place {
 
 type Node = (GlobalId, Place);
 
-pub fn recover_handles(module: &mut Module, _: &Target) -> Result<()> {
+pub fn recover_handles(module: &mut Module) -> Result<()> {
     let mut work: Vec<(Node, TypeId)> =
         module.globals().into_iter().flat_map(|id| seeds(module, id)).collect();
     if work.is_empty() {

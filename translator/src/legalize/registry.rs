@@ -35,7 +35,7 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "spirv-recover-handles",
         description: "Gives target types to images, samplers and events that are plain pointers",
-        kind: PassKind::Kernel(handles::recover_handles),
+        kind: PassKind::Kernel(|module, _| handles::recover_handles(module)),
     },
     Pass {
         name: "spirv-lower-annotations",

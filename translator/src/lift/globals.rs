@@ -9,7 +9,7 @@ use spv_ir::{
 use super::{Lifter, Meaning, string_of};
 use crate::mapping::friendly::{Friendly, Operation};
 use crate::mapping::memory::space;
-use crate::mapping::metadata::INITIALIZER;
+use crate::mapping::metadata::{IMPORTED_INTRINSIC, INITIALIZER};
 use crate::spirv::spec::{BuiltIn, Decoration, ExecutionModel, LinkageType, Op};
 use crate::spirv::{Entry, Id, split_string};
 
@@ -178,6 +178,10 @@ impl<'a> Lifter<'a> {
         let is_import = function.blocks().next().is_none();
         if is_import {
             global.linkage = Linkage::External;
+            if self.module.bytes(global.name()).starts_with(b"llvm.") {
+                let name = self.module.add_tuple([spv_ir::Md::String(global.name())]);
+                self.module.add_named_node(IMPORTED_INTRINSIC, name);
+            }
         }
         let callable = Callable { global: self.add_global(global, is_import)?, site };
         self.functions.insert(id, callable);

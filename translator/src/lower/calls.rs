@@ -7,7 +7,7 @@ use super::Lowering;
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Fragment, Ref, Words, words};
 use crate::mapping::callees::Callee;
-use crate::mapping::friendly::may_be_builtin;
+use crate::mapping::metadata;
 use crate::spirv::Need;
 use crate::spirv::spec::Op;
 
@@ -28,9 +28,13 @@ impl Lowering<'_> {
 
     fn check_importable(&self, function: GlobalId) -> Result<()> {
         let name = self.module.text(self.module.global(function).name());
+        let recorded = spv_ir::Md::String(self.module.global(function).name());
+        let is_recorded = || {
+            metadata::rows(self.module, metadata::IMPORTED_INTRINSIC).any(|row| row == [recorded])
+        };
         let allowed = &self.target.options.unknown_intrinsics;
         if name.starts_with("llvm.")
-            && may_be_builtin(self.module, function)
+            && !is_recorded()
             && !allowed.iter().any(|prefix| name.starts_with(prefix))
         {
             return Err(Error::unsupported(format!(

@@ -29,6 +29,7 @@ enum Section {
     Modes,
     Strings,
     Names,
+    AliasScopes,
     Decorations,
     Declarations,
     Imports,
@@ -42,6 +43,9 @@ impl Section {
             Op::EntryPoint => Self::EntryPoints,
             Op::ExecutionMode | Op::ExecutionModeId => Self::Modes,
             Op::Name | Op::MemberName => Self::Names,
+            Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => {
+                Self::AliasScopes
+            }
             Op::Function | Op::FunctionParameter | Op::FunctionEnd => Self::Imports,
             _ => match grammar::info(op).class {
                 Class::Debug => Self::Strings,

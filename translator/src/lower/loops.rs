@@ -21,7 +21,7 @@ pub struct LoopMerge {
 
 /// By loop header.
 pub fn merges(cx: &Lowering, body: &Body, cfg: &Cfg) -> SideTable<BlockId, Option<LoopMerge>> {
-    let mut merges = SideTable::new();
+    let mut merges = SideTable::<BlockId, Option<LoopMerge>>::new();
     let control_of = |latch| {
         let node = cx.module.attachment(body.attachments[body.terminator(latch)?], "llvm.loop")?;
         Some((latch, control(cx, node)?))
@@ -43,7 +43,7 @@ pub fn merges(cx: &Lowering, body: &Body, cfg: &Cfg) -> SideTable<BlockId, Optio
             .successors(latch)
             .filter_map(|header| loops.headed_by(header))
             .find(|&id| loops.contains(id, latch));
-        let Some(id) = headed else { continue };
+        let Some(id) = headed.filter(|&id| merges[loops.header(id)].is_none()) else { continue };
         let header = loops.header(id);
         let exits = [header, latch]
             .into_iter()

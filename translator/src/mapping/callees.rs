@@ -5,7 +5,7 @@ use spv_ir::entity::SideTable;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{AttrKind, GlobalId, Module, TypeId};
 
-use super::friendly::{Friendly, Operation, may_be_builtin};
+use super::friendly::{Friendly, Operation};
 use super::mangling;
 use super::signatures::{self, Instance, Shape};
 use crate::spirv::grammar::{self, Class, LogicalOperand};
@@ -48,8 +48,7 @@ impl Callees {
         let mut table = SideTable::with_len(module.global_count());
         let mut intrinsics = Vec::new();
         for id in module.globals().into_iter().filter(|&id| module.is_declaration(id)) {
-            if let Some(intrinsic) = module.intrinsic_of(id).filter(|_| may_be_builtin(module, id))
-            {
+            if let Some(intrinsic) = module.intrinsic_of(id) {
                 table[id] = Callee::Intrinsic(intrinsic);
                 intrinsics.push(intrinsic);
             } else if let Some(builtin) = Builtin::of(module, id) {

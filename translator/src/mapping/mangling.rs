@@ -324,7 +324,10 @@ impl<'a> Reader<'a> {
         let ty = match self.rest.first().filter(|_| depth < DEEPEST)? {
             _ if self.eat("z") => return Some(CType::Ellipsis),
             _ if self.eat("S") => {
-                return self.back_reference().and_then(|at| self.seen.get(at).cloned());
+                // Names that people or old compilers made may count too far.
+                return self
+                    .back_reference()
+                    .and_then(|at| self.seen.get(at).or(self.seen.last()).cloned());
             }
             _ if self.eat("T") => {
                 self.back_reference().and_then(|at| self.templates.get(at).cloned())?

@@ -11,6 +11,8 @@ pub const VERSION: &str = "spirv.Version";
 pub const EXTENSION: &str = "spirv.Extension";
 /// `!{i32 capability}` for each capability to declare, whether or not anything needs it.
 pub const CAPABILITY: &str = "spirv.Capability";
+/// `!{!"name"}` for each function named like an intrinsic that is a plain import.
+pub const IMPORTED_INTRINSIC: &str = "spirv.ImportedIntrinsic";
 /// `!{i32 language, i32 version}`.
 pub const SOURCE: &str = "spirv.Source";
 /// `!{i32 addressing, i32 memory}`.

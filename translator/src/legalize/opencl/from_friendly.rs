@@ -14,6 +14,7 @@ use super::{
 };
 use crate::BuiltinForm;
 use crate::legalize::calls::rewrite_calls;
+use crate::legalize::handles::recover_handles;
 use crate::mapping::callees::Builtin;
 use crate::mapping::friendly::{Operation, Set, declare_builtin};
 use crate::mapping::mangling::{self, CType, Qualifiers};
@@ -29,6 +30,7 @@ struct Plan {
 }
 
 pub fn from_friendly(module: &mut Module, form: BuiltinForm) -> Result<()> {
+    recover_handles(module)?;
     let mut plans = SideTable::<GlobalId, Option<Arc<Plan>>>::new();
     for id in module.globals() {
         let Some(builtin) = Builtin::of(module, id)

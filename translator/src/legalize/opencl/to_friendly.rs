@@ -121,9 +121,7 @@ fn choose(module: &Module, id: GlobalId, name: &str, parameters: &[CType]) -> Op
     let scalar = parameters.first().and_then(CType::scalar);
     let rows = opencl::rows(false, |parts, _| opencl::may_spell(parts, name));
     if let Some(rest) = name.strip_prefix("intel_sub_group_avc_") {
-        return Some(
-            opencl::motion_instruction(rest).map_or(Way::Misfit, |op| Way::Widened(op.into())),
-        );
+        return opencl::motion_instruction(rest).map(|op| Way::Widened(op.into()));
     }
     if rows.is_empty() {
         return Some(
