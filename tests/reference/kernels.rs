@@ -9,12 +9,12 @@ use std::path::Path;
 use crate::common::files;
 use crate::tools::{Launch, compile, filter, llvm, run_on_pocl, tool, translate, verify};
 
-struct Program {
+pub struct Program {
     text: String,
 }
 
 impl Program {
-    fn load(path: &Path) -> Self {
+    pub fn load(path: &Path) -> Self {
         println!("{path:?}");
         Self { text: std::fs::read_to_string(path).unwrap() }
     }
@@ -36,7 +36,7 @@ impl Program {
         self.field(key).into_iter().map(word).collect()
     }
 
-    fn lower(&self, ir: &[u8]) -> Vec<u8> {
+    pub fn lower(&self, ir: &[u8]) -> Vec<u8> {
         translate(
             &[&["--to-spirv", "--spirv-max-version=1.4"], &self.field("flags")[..]].concat(),
             ir,
@@ -44,7 +44,7 @@ impl Program {
     }
 
     #[track_caller]
-    fn check(&self, spirv: &[u8], route: &str) {
+    pub fn check(&self, spirv: &[u8], route: &str) {
         let size = |key| self.words(key).first().map_or(1, |&size| size as usize);
         let (input, output) = (self.words("input"), self.words("output"));
         assert!(!output.is_empty(), "the program expects nothing");

@@ -5,6 +5,8 @@ mod handles;
 pub mod opencl;
 pub mod pointees;
 mod registry;
+mod show_pointees;
 mod vendor;
+mod whole;
 
 pub use registry::*;

@@ -2,7 +2,7 @@
 
 use spv_ir::{Error, Module, Result};
 
-use super::{handles, opencl, vendor};
+use super::{handles, opencl, show_pointees, vendor, whole};
 use crate::{Target, Trace};
 
 pub struct Pass {
@@ -33,6 +33,16 @@ impl PassKind {
 
 pub static PASSES: &[Pass] = &[
     Pass {
+        name: "spirv-prepare-globals",
+        description: "Resolves aliases, and clears away the kinds of global that SPIR-V lacks",
+        kind: PassKind::Kernel(whole::prepare_globals),
+    },
+    Pass {
+        name: "spirv-select-kernels",
+        description: "Makes entry points of the named functions, and drops what nothing reaches",
+        kind: PassKind::Kernel(whole::select_kernels),
+    },
+    Pass {
         name: "spirv-recover-handles",
         description: "Gives target types to images, samplers and events that are plain pointers",
         kind: PassKind::Kernel(|module, _| handles::recover_handles(module)),
@@ -53,6 +63,21 @@ pub static PASSES: &[Pass] = &[
         kind: PassKind::Kernel(vendor::lower_small_floats),
     },
     Pass {
+        name: "spirv-lower-ctor-dtor",
+        description: "Evaluates constructors, or calls them and destructors from kernels",
+        kind: PassKind::Kernel(whole::lower_constructors),
+    },
+    Pass {
+        name: "spirv-legalize-calls",
+        description: "Makes calls direct, traps end the work-item, and thread-locals private",
+        kind: PassKind::Kernel(whole::legalize_calls),
+    },
+    Pass {
+        name: "spirv-legalize-initializers",
+        description: "Fills in at run time what an initialiser cannot hold",
+        kind: PassKind::Kernel(whole::legalize_initializers),
+    },
+    Pass {
         name: "spirv-lower-builtin-variables",
         description: "Turns loads of built-in variables into calls",
         kind: PassKind::Kernel(|module, _| opencl::read_built_ins_by_calls(module)),
@@ -61,6 +86,21 @@ pub static PASSES: &[Pass] = &[
         name: "ocl-to-spirv",
         description: "Turns calls of OpenCL C's builtins into __spirv_* calls",
         kind: PassKind::Kernel(opencl::to_friendly),
+    },
+    Pass {
+        name: "infer-address-spaces",
+        description: "Finds the address spaces of a CPU's pointers and variables",
+        kind: PassKind::Kernel(whole::infer_address_spaces),
+    },
+    Pass {
+        name: "spirv-legalize-zero-size-arrays",
+        description: "Removes empty arrays, and keeps the source's data layout",
+        kind: PassKind::Kernel(whole::keep_layout),
+    },
+    Pass {
+        name: "spirv-emit-intrinsics",
+        description: "Shows the pointee type of each pointer",
+        kind: PassKind::Optional(|module, _| show_pointees::show_pointees(module)),
     },
     Pass {
         name: "spirv-to-ocl",

@@ -1,0 +1,97 @@
+//! Defines the functions of the C library that compilers call of their own accord.
+
+use spv_ir::intrinsics::Intrinsic;
+use spv_ir::{Align, Builder, Flags, IntPredicate, Module, Position, TypeId, Value};
+
+use super::functions::{define, make_internal};
+
+/// A name, a signature and a body. The signature has the result first: `p` is a pointer, and `i`
+/// an integer of more than eight bits.
+type Definition = (&'static str, &'static [u8], fn(&mut Builder, TypeId, &[Value]));
+
+const DEFINITIONS: [Definition; 6] = [
+    ("memcmp", b"ippi", compare),
+    ("bcmp", b"ippi", compare),
+    ("strlen", b"ip", length),
+    ("memcpy", b"pppi", |b, ty, given| by_intrinsic(b, Intrinsic::Memcpy, ty, given)),
+    ("memmove", b"pppi", |b, ty, given| by_intrinsic(b, Intrinsic::Memmove, ty, given)),
+    ("memset", b"ppii", |b, ty, given| by_intrinsic(b, Intrinsic::Memset, ty, given)),
+];
+
+pub fn supply(module: &mut Module) {
+    for (name, shape, build) in DEFINITIONS {
+        let Some(id) = module.find_global(name).filter(|&id| module.is_declaration(id)) else {
+            continue;
+        };
+        let Some(signature) = module.signature_of(id).filter(|it| !it.variadic) else { continue };
+        let letter = |&ty: &TypeId| match ty {
+            TypeId::I16 | TypeId::I32 | TypeId::I64 => b'i',
+            _ if module.is_pointer(ty) => b'p',
+            _ => b'?',
+        };
+        let result = signature.result;
+        if [result].iter().chain(&signature.params).map(letter).eq(shape.iter().copied()) {
+            make_internal(module.global_mut(id));
+            module.global_mut(id).metadata = spv_ir::AttachmentsId::EMPTY;
+            define(module, id, |b, given| build(b, result, given));
+        }
+    }
+}
+
+fn by_intrinsic(b: &mut Builder, intrinsic: Intrinsic, result: TypeId, given: &[Value]) {
+    let source = if intrinsic == Intrinsic::Memset {
+        b.resize(given[1], TypeId::I8, false)
+    } else {
+        given[1]
+    };
+    b.intrinsic(intrinsic, TypeId::VOID, &[given[0], source, given[2], b.module.const_bool(false)]);
+    let start = b.cast(spv_ir::CastOp::AddrSpaceCast, given[0], result);
+    b.ret(Some(start));
+}
+
+/// Makes a loop that counts from zero until `step` returns.
+fn count_up(b: &mut Builder, ty: TypeId, step: impl FnOnce(&mut Builder, Value)) {
+    let (Some(entry), header) = (b.body.entry(), b.body.add_block()) else { return };
+    b.br(header);
+    b.position = Position::End(header);
+    let index = b.phi(ty, &[]);
+    step(b, index.into());
+    let next = b.add(index.into(), b.module.const_int(ty, 1));
+    let latch = b.body.block_at(b.position).unwrap_or(header);
+    b.body.set_operands(index, &[b.module.zero(ty), entry.into(), next, latch.into()]);
+    b.br(header);
+}
+
+fn return_if(b: &mut Builder, predicate: IntPredicate, [left, right]: [Value; 2], result: Value) {
+    let (done, on) = (b.body.add_block(), b.body.add_block());
+    let condition = b.icmp(predicate, left, right);
+    b.cond_br(condition, done, on);
+    b.position = Position::End(done);
+    b.ret(Some(result));
+    b.position = Position::End(on);
+}
+
+fn byte_at(b: &mut Builder, start: Value, index: Value) -> Value {
+    let address = b.gep(TypeId::I8, start, &[index], Flags::INBOUNDS);
+    b.load(TypeId::I8, address, Align::ONE)
+}
+
+fn compare(b: &mut Builder, result: TypeId, given: &[Value]) {
+    let zero = b.module.zero(result);
+    count_up(b, b.type_of(given[2]), |b, index| {
+        return_if(b, IntPredicate::Eq, [index, given[2]], zero);
+        let [left, right] = [given[0], given[1]].map(|start| {
+            let byte = byte_at(b, start, index);
+            b.resize(byte, result, false)
+        });
+        let difference = b.sub(left, right);
+        return_if(b, IntPredicate::Ne, [difference, zero], difference);
+    });
+}
+
+fn length(b: &mut Builder, result: TypeId, given: &[Value]) {
+    count_up(b, result, |b, index| {
+        let byte = byte_at(b, given[0], index);
+        return_if(b, IntPredicate::Eq, [byte, b.module.zero(TypeId::I8)], index);
+    });
+}

@@ -1,0 +1,188 @@
+//! Which functions call which, and which have their address taken.
+
+use spv_ir::analysis::Graph;
+use spv_ir::entity::{IdSet, SideTable};
+use spv_ir::{Body, CastOp, ConstId, ConstantKind, GlobalId, InstId, Module, Op, Result, Value};
+
+use crate::mapping::friendly::PREFIX;
+use crate::mapping::mangling;
+
+/// The constants that lead to some chosen globals.
+pub struct Mentions {
+    globals: IdSet<GlobalId>,
+    constants: IdSet<ConstId>,
+}
+
+impl Mentions {
+    pub fn of(module: &Module, chosen: impl Fn(GlobalId) -> bool) -> Self {
+        let globals = (0..module.global_count()).map(GlobalId::new).filter(|&id| chosen(id));
+        let mut mentions = Self { globals: globals.collect(), constants: IdSet::new() };
+        for (id, constant) in module.all_constants() {
+            if constant.kind.operands().any(|operand| mentions.leads(operand)) {
+                mentions.constants.insert(id);
+            }
+        }
+        mentions
+    }
+
+    #[inline]
+    pub fn leads(&self, value: Value) -> bool {
+        value.as_global().is_some_and(|id| self.globals.contains(id))
+            || value.as_const().is_some_and(|id| self.constants.contains(id))
+    }
+
+    /// Appends the chosen globals that a value leads to, and that no earlier call has found.
+    pub fn take(&mut self, module: &Module, value: Value, found: &mut Vec<GlobalId>) {
+        if !self.leads(value) {
+            return;
+        }
+        let mut work = vec![value];
+        while let Some(value) = work.pop() {
+            if let Some(id) = value.as_global().filter(|&id| self.globals.contains(id)) {
+                self.globals.remove(id);
+                found.push(id);
+            } else if let Some(id) = value.as_const().filter(|&id| self.constants.contains(id)) {
+                self.constants.remove(id);
+                work.extend(module.constant(id).kind.operands());
+            }
+        }
+    }
+}
+
+/// What one function does with functions, and with its stack.
+#[derive(Clone, Default)]
+pub struct Uses {
+    /// The direct calls, in order.
+    pub calls: Vec<(InstId, GlobalId)>,
+    /// The direct calls that cast the callee or give it other types.
+    pub misfits: Vec<(InstId, GlobalId)>,
+    pub indirect_calls: Vec<InstId>,
+    /// The operands, other than callees, that hold the address of a function.
+    pub addresses: Vec<(InstId, usize)>,
+    /// The `alloca`s of constant size that are outside the entry block.
+    pub late_allocas: Vec<InstId>,
+}
+
+pub struct CallGraph {
+    pub defined: Vec<GlobalId>,
+    pub uses: SideTable<GlobalId, Uses>,
+    /// In the order of their first use.
+    pub address_taken: Vec<GlobalId>,
+    edges: Graph<GlobalId>,
+}
+
+impl CallGraph {
+    pub fn of(module: &Module) -> Result<Self> {
+        let mut functions = Mentions::of(module, |id| module.global(id).as_function().is_some());
+        let surveyed =
+            module.map_bodies(|| (), |(), id, body| Ok((id, survey(module, &functions, body))))?;
+        let mut uses = SideTable::with_len(module.global_count());
+        let (mut defined, mut edges, mut address_taken) = (Vec::new(), Vec::new(), Vec::new());
+        for (id, found) in surveyed {
+            edges.extend(found.calls.iter().map(|&(_, callee)| (id, callee)));
+            if let Some(body) = module.body(id) {
+                for &(inst, position) in &found.addresses {
+                    functions.take(module, body.operands(inst)[position], &mut address_taken);
+                }
+            }
+            defined.push(id);
+            uses[id] = found;
+        }
+        for id in module.globals().into_iter().filter(|&id| !is_for_llvm(module, id)) {
+            for operand in module.global(id).operands() {
+                functions.take(module, operand, &mut address_taken);
+            }
+        }
+        let edges = Graph::from_edges(module.global_count(), None, &edges);
+        Ok(Self { defined, uses, address_taken, edges })
+    }
+
+    pub fn is_called(&self, function: GlobalId) -> bool {
+        !self.edges.predecessors(function).is_empty()
+    }
+
+    /// These functions, and all that call them at any depth.
+    pub fn with_callers(&self, mut work: Vec<GlobalId>) -> IdSet<GlobalId> {
+        let mut found = IdSet::new();
+        while let Some(function) = work.pop() {
+            if found.insert(function) {
+                work.extend(self.edges.predecessors(function));
+            }
+        }
+        found
+    }
+
+    pub fn any(&self, has_work: impl Fn(&Uses) -> bool) -> bool {
+        self.defined.iter().any(|&id| has_work(&self.uses[id]))
+    }
+}
+
+fn survey(module: &Module, functions: &Mentions, body: &Body) -> Uses {
+    let mut uses = Uses::default();
+    for inst in body.insts() {
+        let (operands, mut skipped) = (body.operands(inst), 0);
+        match body[inst].op {
+            Op::Call(site) => {
+                skipped = 1;
+                match function_behind(module, operands[0]) {
+                    Some(callee) => {
+                        uses.calls.push((inst, callee));
+                        if operands[0] != callee.into()
+                            || module.call_site(site).signature != module.global(callee).value_type
+                        {
+                            uses.misfits.push((inst, callee));
+                        }
+                    }
+                    None if is_assembly(module, operands[0]) => {}
+                    None => uses.indirect_calls.push(inst),
+                }
+            }
+            Op::Alloca { .. } if body.block_of(inst) != body.entry() => {
+                uses.late_allocas.extend(module.as_bits(operands[0]).map(|_| inst));
+            }
+            _ => {}
+        }
+        for (position, &operand) in operands.iter().enumerate().skip(skipped) {
+            if functions.leads(operand) && !names_a_block(module, body, inst, operand) {
+                uses.addresses.push((inst, position));
+            }
+        }
+    }
+    uses
+}
+
+fn is_assembly(module: &Module, callee: Value) -> bool {
+    matches!(module.constant_kind(callee), Some(ConstantKind::InlineAsm(_)))
+}
+
+/// Whether an operand is a function that a builtin takes as itself, and not by its address.
+fn names_a_block(module: &Module, body: &Body, inst: InstId, operand: Value) -> bool {
+    let name =
+        module.callee(body, inst).and_then(|id| mangling::source_name(module.global_name(id)));
+    let takes_functions = |name: &str| {
+        [PREFIX, "__enqueue_kernel", "__get_kernel_"].iter().any(|start| name.starts_with(start))
+    };
+    name.is_some_and(takes_functions) && function_behind(module, operand).is_some()
+}
+
+/// The function whose address this is, behind any casts.
+#[inline]
+pub fn function_behind(module: &Module, value: Value) -> Option<GlobalId> {
+    without_casts(module, value).as_global().filter(|&id| module.global(id).as_function().is_some())
+}
+
+#[inline]
+pub fn without_casts(module: &Module, mut value: Value) -> Value {
+    while let Some(expr) = module.as_expr(value)
+        && matches!(expr.op, Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast))
+    {
+        value = expr.operands[0];
+    }
+    value
+}
+
+/// Whether a global only tells the compiler something, and is no part of the program.
+pub fn is_for_llvm(module: &Module, id: GlobalId) -> bool {
+    module.global_name(id).starts_with(b"llvm.")
+        || module.global(id).section.is_some_and(|name| module.bytes(name) == b"llvm.metadata")
+}

@@ -1,0 +1,145 @@
+//! Makes and reshapes functions, for the passes beside this file.
+
+use spv_ir::analysis::Cfg;
+use spv_ir::{
+    AttachmentsId, AttrKind, AttrList, AttrListId, AttrSetId, Body, Builder, CallSite, CallingConv,
+    Flags, Function, Global, GlobalId, GlobalKind, InstId, Linkage, Module, Op, Position, TypeId,
+    Value,
+};
+
+pub fn is_kernel(module: &Module, id: GlobalId) -> bool {
+    module.global(id).as_function().is_some_and(|it| it.convention == CallingConv::SPIR_KERNEL)
+}
+
+pub fn attributes_of(module: &Module, id: GlobalId) -> AttrListId {
+    module.global(id).as_function().map_or(AttrListId::EMPTY, |function| function.attributes)
+}
+
+pub fn without_attrs(module: &Module, set: AttrSetId, kinds: &[AttrKind]) -> AttrSetId {
+    let kept =
+        module.attr_set(set).iter().filter(|it| it.kind().is_none_or(|k| !kinds.contains(&k)));
+    module.intern_attr_set(kept.cloned())
+}
+
+pub fn edit_attributes(
+    module: &mut Module,
+    id: GlobalId,
+    edit: impl FnOnce(&Module, &mut AttrList),
+) {
+    let mut list = module.attr_list(attributes_of(module, id)).clone();
+    edit(module, &mut list);
+    let list = module.intern_attr_list(list);
+    if let Some(function) = module.global_mut(id).as_function_mut() {
+        function.attributes = list;
+    }
+}
+
+pub fn make_internal(global: &mut Global) {
+    (global.linkage, global.visibility, global.dll_storage) = (Linkage::Internal, None, None);
+    global.comdat = None;
+}
+
+/// Adds an internal function, which must be given a body.
+pub fn add_function(module: &mut Module, name: &[u8], signature: TypeId) -> GlobalId {
+    let function = Function::new(CallingConv::SPIR_FUNC, AttrListId::EMPTY);
+    let mut global = Global::new(module.symbol(name), signature, GlobalKind::Function(function));
+    global.address_space = module.data_layout().program_space;
+    make_internal(&mut global);
+    module.add_global(global)
+}
+
+/// Gives a function the body that `build` makes, from its entry block and its parameters.
+pub fn define(module: &mut Module, id: GlobalId, build: impl FnOnce(&mut Builder, &[Value])) {
+    let mut body = Body::new(module.signature_of(id).map_or(&[], |signature| &signature.params));
+    let params: Vec<Value> = (0..body.params().len() as u32).map(Value::param).collect();
+    let entry = body.add_block();
+    let mut builder = Builder::new(module, &mut body, Position::End(entry));
+    builder.origin = module.global(id).origin;
+    build(&mut builder, &params);
+    module.set_body(id, body);
+}
+
+/// Calls a function and returns its result.
+pub fn forward(b: &mut Builder, callee: GlobalId, arguments: &[Value]) {
+    let list = b.module.attr_list(attributes_of(b.module, callee)).clone();
+    let list = b.module.intern_attr_list(AttrList { function: AttrSetId::EMPTY, ..list });
+    let call = b.call_with(callee, list, arguments);
+    b.ret((b.body[call].ty != TypeId::VOID).then_some(call.into()));
+}
+
+/// Moves a function's body and debug info into a new internal function, and calls that instead.
+/// The old one keeps its name, its linkage and its other metadata.
+pub fn outline(module: &mut Module, outer: GlobalId) -> GlobalId {
+    let name = [module.global_name(outer), b".body"].concat();
+    let mut global = module.global(outer).clone();
+    let inner = add_function(module, &name, global.value_type);
+    let subprogram = module.attachment(global.metadata, "dbg");
+    module.global_mut(outer).metadata = module.with_attachment(global.metadata, "dbg", None);
+    global.metadata = module.with_attachment(AttachmentsId::EMPTY, "dbg", subprogram);
+    make_internal(&mut global);
+    if let Some(function) = global.as_function_mut() {
+        function.convention = CallingConv::SPIR_FUNC;
+    }
+    module.replace_global(inner, global);
+    let Some(body) = module.take_body(outer) else { return inner };
+    define(module, outer, |b, params| {
+        params.iter().for_each(|&param| b.body.set_name(param, body.name(param)));
+        forward(b, inner, params);
+    });
+    module.set_body(inner, body);
+    inner
+}
+
+/// Makes a call go to another function, by that one's type and convention.
+pub fn redirect(
+    module: &Module,
+    body: &mut Body,
+    call: InstId,
+    callee: GlobalId,
+    arguments: &[Value],
+) {
+    let global = module.global(callee);
+    let (Op::Call(site), Some(function)) = (body[call].op, global.as_function()) else { return };
+    let site = module.call_site(site);
+    let mut list = module.attr_list(site.attributes).clone();
+    list.function = AttrSetId::EMPTY;
+    let site = CallSite {
+        signature: global.value_type,
+        convention: function.convention,
+        attributes: module.intern_attr_list(list),
+        bundles: Box::default(),
+    };
+    body.set_op(call, Op::Call(module.intern_call_site(site)));
+    body.set_flags(call, body[call].flags - Flags::TAIL - Flags::MUSTTAIL);
+    body.set_operands(call, &[&[callee.into()], arguments].concat());
+}
+
+/// The start of the entry block.
+pub fn start_of(body: &Body) -> Option<Position> {
+    body.entry().map(|entry| body.after_phis(entry))
+}
+
+/// Moves these instructions to the start of the function, in order.
+pub fn move_to_start(body: &mut Body, insts: &[InstId]) {
+    insts.iter().for_each(|&inst| body.remove(inst));
+    if let Some(start) = start_of(body) {
+        insts.iter().for_each(|&inst| body.place(inst, start));
+    }
+}
+
+pub fn remove_unreachable_blocks(module: &Module, body: &mut Body) {
+    let cfg = Cfg::new(body);
+    body.retain_blocks(|block| cfg.is_reachable(block));
+    // Only debug records can still name what was there.
+    let is_gone = |value: &Value| value.as_inst().is_some_and(|inst| body.block_of(inst).is_none());
+    let stale: Vec<InstId> =
+        body.insts().filter(|&inst| body.operands(inst).iter().any(is_gone)).collect();
+    for inst in stale {
+        for position in 0..body.operands(inst).len() {
+            let used = body.operands(inst)[position].as_inst();
+            if let Some(used) = used.filter(|&used| body.block_of(used).is_none()) {
+                body.operands_mut(inst)[position] = module.poison(body[used].ty);
+            }
+        }
+    }
+}

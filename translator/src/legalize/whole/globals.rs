@@ -1,0 +1,186 @@
+//! Clears away the kinds of global that SPIR-V lacks.
+//!
+//! Ensures: no alias or `llvm.used` is left, no variable is generic, and no constant casts the
+//! address of a variable out of constant memory.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use spv_ir::entity::SideTable;
+use spv_ir::{
+    AttachmentsId, CastOp, ConstId, Flags, GlobalId, Linkage, Module, Op, Opcode, Result, Type,
+    TypeId, Value,
+};
+
+use super::aliases;
+use super::call_graph::without_casts;
+use super::functions::make_internal;
+use crate::Target;
+use crate::legalize::calls::rewrite_calls;
+use crate::legalize::show_pointees::ASSIGN_TYPE;
+use crate::mapping::friendly::Friendly;
+use crate::mapping::memory::space;
+
+pub fn prepare_globals(module: &mut Module, _: &Target) -> Result<()> {
+    aliases::resolve(module)?;
+    remove_used_lists(module);
+    if module.triple.split('-').nth(1) == Some("amd") {
+        size_for_amd(module);
+    }
+    remove_markers(module)?;
+    move_generic_variables(module)?;
+    copy_cast_constants(module)
+}
+
+fn remove_used_lists(module: &mut Module) {
+    for name in ["llvm.used", "llvm.compiler.used"] {
+        let Some(list) = module.find_global(name) else { continue };
+        let Some(members) = module.global(list).operands().next() else { continue };
+        let listed = module.constant_kind(members).into_iter().flat_map(|kind| kind.operands());
+        let listed: Vec<GlobalId> =
+            listed.filter_map(|member| without_casts(module, member).as_global()).collect();
+        for id in listed {
+            // Lowering leaves out what is private and unused.
+            if module.global(id).linkage == Linkage::Private {
+                module.global_mut(id).linkage = Linkage::Internal;
+            }
+        }
+        module.remove_global(list);
+    }
+}
+
+/// AMD's runtime knows these two kinds of empty array by their stand-ins.
+fn size_for_amd(module: &mut Module) {
+    for id in module.globals() {
+        let global = module.global(id);
+        let Type::Array { element, len: 0 } = *module.ty(global.value_type) else { continue };
+        if module.global_name(id) == b"llvm.embedded.module" {
+            let byte = module.const_bytes(&[0]);
+            module.global_mut(id).value_type = module.constant_type(byte);
+            module.global_mut(id).operands_mut().for_each(|initializer| *initializer = byte);
+        } else if global.address_space == space::LOCAL && module.is_declaration(id) {
+            module.global_mut(id).value_type = module.array_type(element, u32::MAX.into());
+        }
+    }
+}
+
+/// Removes the calls that only say something about their first argument.
+fn remove_markers(module: &mut Module) -> Result<()> {
+    let mut plans = SideTable::<GlobalId, Option<Arc<()>>>::new();
+    for id in module.globals() {
+        let name = module.global_name(id);
+        if name.starts_with(ASSIGN_TYPE.as_bytes()) || name.starts_with(b"llvm.threadlocal.address")
+        {
+            plans[id] = Some(Arc::new(()));
+        }
+    }
+    rewrite_calls(module, &plans, |b, (), _, call, arguments| {
+        let keeps_type =
+            |&first: &Value| [TypeId::VOID, b.type_of(first)].contains(&b.body[call].ty);
+        Ok(arguments.first().copied().filter(keeps_type))
+    })
+}
+
+pub fn cast_constant(module: &Module, pointer: Value, ty: TypeId) -> Value {
+    if module.constant_type(pointer) == ty {
+        return pointer;
+    }
+    module.const_expr(ty, Op::Cast(CastOp::AddrSpaceCast), Flags::empty(), &[pointer])
+}
+
+fn move_generic_variables(module: &mut Module) -> Result<()> {
+    let mut moved = HashMap::<Value, Value>::new();
+    for id in module.globals() {
+        let global = module.global(id);
+        if global.as_variable().is_some()
+            && global.address_space == space::GENERIC
+            && Friendly::of(module, id).is_none()
+        {
+            module.global_mut(id).address_space = space::GLOBAL;
+            moved.insert(id.into(), cast_constant(module, id.into(), TypeId::PTR4));
+        }
+    }
+    if moved.is_empty() { Ok(()) } else { module.replace_constants(|it| moved.get(&it).copied()) }
+}
+
+/// No other kind of pointer can point into constant memory, so a cast gets a copy in global memory.
+fn copy_cast_constants(module: &mut Module) -> Result<()> {
+    let in_constant_memory = |id: &GlobalId| module.global(*id).address_space == space::CONSTANT;
+    if !module.globals().iter().any(in_constant_memory) {
+        return Ok(());
+    }
+    let is_cast = |op| op == Op::Cast(CastOp::AddrSpaceCast);
+    let mut copies = HashMap::new();
+    let mut casts = HashMap::<Value, Value>::new();
+    for id in (0..module.constant_count()).map(ConstId::new) {
+        let operand =
+            module.as_expr(id.into()).filter(|it| is_cast(it.op)).map(|it| it.operands[0]);
+        if let Some(copy) = operand.and_then(|pointer| in_copy(module, &mut copies, pointer)) {
+            casts.insert(id.into(), cast_constant(module, copy, module.constant(id).ty));
+        }
+    }
+    if !casts.is_empty() {
+        module.replace_constants(|value| casts.get(&value).copied())?;
+    }
+    let found = module.map_bodies(
+        || (),
+        |(), id, body| {
+            let casts = body.insts().take_while(|_| body.may_hold(Opcode::Cast)).filter(|&inst| {
+                is_cast(body[inst].op)
+                    && module.type_of(body, body.operands(inst)[0]) == TypeId::PTR2
+            });
+            Ok((id, casts.collect::<Vec<_>>()))
+        },
+    )?;
+    for (id, casts) in found.into_iter().filter(|(_, casts)| !casts.is_empty()) {
+        let Some(mut body) = module.take_body(id) else { continue };
+        for cast in casts {
+            let (mut steps, mut base) = (Vec::new(), body.operands(cast)[0]);
+            while let Some(step) = base.as_inst().filter(|&it| body[it].op.opcode() == Opcode::Gep)
+                && steps.len() < spv_ir::limits::NESTING
+            {
+                steps.push(step);
+                base = body.operands(step)[0];
+            }
+            let Some(mut pointer) = in_copy(module, &mut copies, base) else { continue };
+            let mut b = spv_ir::Builder::before(module, &mut body, cast);
+            for &step in steps.iter().rev() {
+                let operands = [&[pointer], &b.body.operands(step)[1..]].concat();
+                pointer =
+                    b.inst(b.body[step].op, TypeId::PTR1, b.body[step].flags, &operands).into();
+            }
+            body.set_operands(cast, &[pointer]);
+            if body[cast].ty == TypeId::PTR1 {
+                body.set_op(cast, Op::Cast(CastOp::BitCast));
+            }
+        }
+        module.set_body(id, body);
+    }
+    Ok(())
+}
+
+/// The same place in a copy of the variable; `None` unless it is in one in constant memory.
+fn in_copy(
+    module: &mut Module,
+    copies: &mut HashMap<GlobalId, GlobalId>,
+    pointer: Value,
+) -> Option<Value> {
+    if module.constant_type(pointer) != TypeId::PTR2 {
+        return None;
+    }
+    if let Some(id) = pointer.as_global() {
+        module.global(id).as_variable()?.initializer?;
+        let copy = copies.entry(id).or_insert_with(|| {
+            let mut copy = module.global(id).clone();
+            (copy.address_space, copy.metadata) = (space::GLOBAL, AttachmentsId::EMPTY);
+            make_internal(&mut copy);
+            copy.linkage = Linkage::Private;
+            module.add_global(copy)
+        });
+        return Some((*copy).into());
+    }
+    let is_step = |op| matches!(op, Op::Gep { .. } | Op::Cast(CastOp::BitCast));
+    let mut step = module.as_expr(pointer).filter(|expr| is_step(expr.op))?.clone();
+    step.operands[0] = in_copy(module, copies, step.operands[0])?;
+    Some(module.const_expr(TypeId::PTR1, step.op, step.flags, &step.operands))
+}

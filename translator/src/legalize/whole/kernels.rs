@@ -1,0 +1,114 @@
+//! Makes entry points of the functions that the options name, and keeps calls away from them.
+
+use spv_ir::entity::SideTable;
+use spv_ir::{AttrKind, CallingConv, Error, GlobalId, Module, Result, TypeId, Value};
+
+use super::call_graph::CallGraph;
+use super::functions::{
+    define, edit_attributes, forward, is_kernel, outline, redirect, without_attrs,
+};
+use super::{c_library, exceptions, prune};
+use crate::Target;
+
+/// `ptx_kernel` and `amdgpu_kernel`.
+const OTHER_KERNEL_CONVENTIONS: [CallingConv; 2] = [CallingConv(71), CallingConv(91)];
+
+/// Whether the module is a CPU's or names its kernels, and so was not written for a device.
+pub fn is_foreign(target: &Target) -> bool {
+    !target.is_device_triple || !target.options.kernels.is_empty()
+}
+
+pub fn select_kernels(module: &mut Module, target: &Target) -> Result<()> {
+    for id in module.globals() {
+        if let Some(function) = module.global_mut(id).as_function_mut()
+            && OTHER_KERNEL_CONVENTIONS.contains(&function.convention)
+        {
+            function.convention = CallingConv::SPIR_KERNEL;
+        }
+    }
+    for name in &target.options.kernels {
+        let id = module.find_global(name).filter(|&id| module.body(id).is_some());
+        let id = id.ok_or_else(|| no_such_function(module, name))?;
+        make_kernel(module, id).map_err(|error| module.blame_global(error, id))?;
+    }
+    if is_foreign(target) {
+        exceptions::remove(module)?;
+        prune::prune(module)?;
+    }
+    c_library::supply(module);
+    Ok(())
+}
+
+fn no_such_function(module: &Module, name: &str) -> Error {
+    let names = module.bodies().into_iter().map(|(id, _)| module.text(module.global(id).name()));
+    let help = names.into_iter().find(|known| known.contains(name)).map_or_else(
+        || "export it under that name: `extern \"C\"`, with `#[unsafe(no_mangle)]` in Rust".into(),
+        |known| format!("the nearest name is `{known}`"),
+    );
+    Error::malformed(format!("the module defines no function `{name}` to make a kernel of"))
+        .with_help(help)
+}
+
+fn make_kernel(module: &mut Module, id: GlobalId) -> Result<()> {
+    let Some(signature) = module.signature_of(id).cloned() else { return Ok(()) };
+    let first = module.attr_list(super::functions::attributes_of(module, id)).param(0);
+    if signature.result != TypeId::VOID
+        || signature.variadic
+        || module.has_attr(first, AttrKind::StructRet)
+    {
+        return Err(Error::unsupported("a kernel cannot return a value or be variadic")
+            .with_help("write the results through a pointer parameter"));
+    }
+    if signature.params.contains(&TypeId::I1) {
+        pass_booleans_as_bytes(module, id, &signature.params)?;
+    }
+    if let Some(function) = module.global_mut(id).as_function_mut() {
+        function.convention = CallingConv::SPIR_KERNEL;
+    }
+    Ok(())
+}
+
+/// A host cannot pass a boolean, which has no size.
+fn pass_booleans_as_bytes(module: &mut Module, id: GlobalId, params: &[TypeId]) -> Result<()> {
+    let inner = outline(module, id);
+    module.replace_constants(|value| (value == id.into()).then_some(inner.into()))?;
+    let widened: Vec<TypeId> =
+        params.iter().map(|&ty| if ty == TypeId::I1 { TypeId::I8 } else { ty }).collect();
+    module.global_mut(id).value_type = module.function_type(TypeId::VOID, &widened, false);
+    edit_attributes(module, id, |module, list| {
+        list.params
+            .iter_mut()
+            .for_each(|set| *set = without_attrs(module, *set, &[AttrKind::Range]));
+    });
+    define(module, id, |b, given| {
+        let narrow = |(&value, &ty): (&Value, &TypeId)| b.resize(value, ty, false);
+        let arguments: Vec<Value> = given.iter().zip(params).map(narrow).collect();
+        forward(b, inner, &arguments);
+    });
+    Ok(())
+}
+
+/// SPIR-V cannot call an entry point, so one that is called hands its body to a plain function.
+pub fn wrap_called(module: &mut Module, _: &Target, graph: &CallGraph) -> Result<bool> {
+    let mut bodies = SideTable::<GlobalId, Option<GlobalId>>::new();
+    let mut called = graph.defined.clone();
+    called.retain(|&id| is_kernel(module, id) && graph.is_called(id));
+    if called.is_empty() {
+        return Ok(false);
+    }
+    for kernel in called {
+        bodies[kernel] = Some(outline(module, kernel));
+    }
+    for &caller in &graph.defined {
+        let holder = bodies[caller].unwrap_or(caller);
+        let Some(mut body) = module.take_body(holder) else { continue };
+        for &(call, callee) in &graph.uses[caller].calls {
+            if let Some(inner) = bodies[callee] {
+                let arguments = module.call_arguments(&body, call).to_vec();
+                redirect(module, &mut body, call, inner, &arguments);
+            }
+        }
+        module.set_body(holder, body);
+    }
+    Ok(true)
+}

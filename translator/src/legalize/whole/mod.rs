@@ -1,0 +1,56 @@
+//! Passes over a module as a whole: its globals, its call graph and its memory.
+
+mod aliases;
+mod allocas;
+mod c_library;
+mod call_graph;
+mod constructors;
+mod evaluate;
+mod exceptions;
+mod functions;
+mod globals;
+mod indirect;
+mod initializers;
+mod kernels;
+mod layout;
+mod private_state;
+mod prune;
+mod retype;
+mod signatures;
+mod space_flow;
+mod spaces;
+mod traps;
+
+pub use constructors::lower_constructors;
+pub use globals::prepare_globals;
+pub use initializers::legalize_initializers;
+pub use kernels::select_kernels;
+pub use layout::keep_layout;
+pub use spaces::infer_address_spaces;
+
+use spv_ir::{Module, Result};
+
+use self::call_graph::CallGraph;
+use crate::Target;
+
+/// Leaves only direct calls that return, with the callee's own types, and none of a kernel.
+pub fn legalize_calls(module: &mut Module, target: &Target) -> Result<()> {
+    type Step = fn(&mut Module, &Target, &CallGraph) -> Result<bool>;
+    const STEPS: [Step; 6] = [
+        signatures::bridge,
+        allocas::hoist,
+        indirect::dispatch,
+        kernels::wrap_called,
+        traps::end_work_items,
+        private_state::lower_thread_locals,
+    ];
+    exceptions::remove(module)?;
+    // The steps share one walk over the code, which is repeated only after one that had work.
+    let mut graph = CallGraph::of(module)?;
+    for step in STEPS {
+        if step(module, target, &graph)? {
+            graph = CallGraph::of(module)?;
+        }
+    }
+    Ok(())
+}
