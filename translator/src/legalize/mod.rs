@@ -1,11 +1,16 @@
 //! Passes that turn any IR into IR that lowering takes, and the registry that names and orders them.
 
+mod atomics;
 mod calls;
+mod edges;
+mod expand;
 mod handles;
+mod intrinsics;
 pub mod opencl;
 pub mod pointees;
 mod registry;
 mod show_pointees;
+mod types;
 mod vendor;
 mod whole;
 

@@ -2,7 +2,7 @@
 
 use spv_ir::{Error, Module, Result};
 
-use super::{handles, opencl, show_pointees, vendor, whole};
+use super::{atomics, handles, intrinsics, opencl, show_pointees, types, vendor, whole};
 use crate::{Target, Trace};
 
 pub struct Pass {
@@ -96,6 +96,36 @@ pub static PASSES: &[Pass] = &[
         name: "spirv-legalize-zero-size-arrays",
         description: "Removes empty arrays, and keeps the source's data layout",
         kind: PassKind::Kernel(whole::keep_layout),
+    },
+    Pass {
+        name: "spirv-expand-atomics",
+        description: "Turns atomics that drivers lack into compare-exchange loops",
+        kind: PassKind::Kernel(atomics::expand_atomics),
+    },
+    Pass {
+        name: "spirv-prepare-functions",
+        description: "Expands intrinsics that have no instruction, and splits repeated edges",
+        kind: PassKind::Kernel(intrinsics::prepare_functions),
+    },
+    Pass {
+        name: "spirv-regularizer",
+        description: "Rewrites i1 arithmetic, odd bitcasts, wide division and aggregate selects",
+        kind: PassKind::Kernel(types::regularize),
+    },
+    Pass {
+        name: "spirv-legalize-memory",
+        description: "Takes i1, odd integers and odd vectors out of memory, keeping its layout",
+        kind: PassKind::Kernel(types::legalize_memory),
+    },
+    Pass {
+        name: "spirv-split-vectors",
+        description: "Turns vectors that SPIR-V lacks into their lanes",
+        kind: PassKind::Kernel(types::split_vectors),
+    },
+    Pass {
+        name: "spirv-split-integers",
+        description: "Turns integers that SPIR-V lacks into words",
+        kind: PassKind::Kernel(types::split_integers),
     },
     Pass {
         name: "spirv-emit-intrinsics",

@@ -7,7 +7,7 @@ use super::emitter::{Emitter, Lowered};
 use super::fragment::{Words, words};
 use crate::mapping::intrinsics::lower_intrinsic;
 use crate::spirv::Need;
-use crate::spirv::spec::Op;
+use crate::spirv::spec::{Op, OpenclStd100Op};
 
 impl Emitter<'_> {
     /// `None` if this intrinsic has no instruction of its own.
@@ -50,6 +50,10 @@ impl Emitter<'_> {
                 .member(saved)
                 .map(|id| self.out.push(Op::RestoreMemoryINTEL, &words![id]))
                 .map(nothing),
+            (Intrinsic::Fshl, &[high, low, by]) if high == low => self.id(high).and_then(|id| {
+                let operands = words![id, self.id(by)?].into_iter().collect();
+                self.operation(OpenclStd100Op::rotate.into(), ty, spv_ir::TypeId::I8, operands)
+            }),
             (Intrinsic::Bitreverse, _) => self.apply(Op::BitReverse, ty, arguments).map(Some),
             (Intrinsic::Fma, _) if is_free(Op::FmaKHR) => {
                 self.apply(Op::FmaKHR, ty, arguments).map(Some)
