@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, IoSlice, Read, Write};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -10,15 +11,23 @@ fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-pub fn read(path: &Path) -> Result<Vec<u8>> {
+pub type Bytes = Box<dyn Deref<Target = [u8]>>;
+
+pub fn read(path: &Path) -> Result<Bytes> {
     if is_standard_stream(path) {
         let mut bytes = Vec::new();
         return io::stdin()
             .read_to_end(&mut bytes)
-            .map(|_| bytes)
+            .map(|_| Box::new(bytes) as Bytes)
             .context("cannot read standard input");
     }
-    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+    #[cfg(target_os = "linux")]
+    if let Some(bytes) = super::linux::read_large(path) {
+        return Ok(Box::new(bytes));
+    }
+    fs::read(path)
+        .map(|bytes| Box::new(bytes) as Bytes)
+        .with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// A file's text, less the byte-order mark that some editors write.
@@ -53,6 +62,10 @@ fn replace(path: &Path, pieces: &[Vec<u8>]) -> io::Result<()> {
     write_pieces(new.as_file_mut(), pieces)?;
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions())?;
+        #[cfg(target_os = "linux")]
+        if super::linux::exchange(new.path(), &path) {
+            return new.close();
+        }
     }
     new.persist(path).map(drop).map_err(|failure| failure.error)
 }

@@ -3,12 +3,15 @@
 mod arguments;
 mod diagnostics;
 mod files;
+#[cfg(target_os = "linux")]
+mod linux;
+mod threads;
 
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use spv_translate::ir::upgrade::Rules;
 use spv_translate::{Job, Options, PASSES, Trace};
 
@@ -35,12 +38,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         });
         return files::write(None, &[rows.collect::<String>().into_bytes()]);
     };
-    if let Some(threads) = arguments.threads {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.get())
-            .build_global()
-            .context("cannot start threads")?;
-    }
+    threads::start(arguments.threads, path)?;
     let stored = arguments.options.as_deref().map(read_options).transpose()?;
     let options = arguments.applied_to(stored.unwrap_or_default());
     let mut job = Job::new(&options);

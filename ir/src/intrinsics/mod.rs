@@ -56,6 +56,17 @@ impl Module {
         result: TypeId,
         params: &[TypeId],
     ) -> GlobalId {
+        let types = [result].into_iter().chain(params.iter().copied()).map(|ty| ty.index() as u32);
+        let key: SmallVec<[u32; 8]> = [0, intrinsic as u32].into_iter().chain(types).collect();
+        self.memoized_global(&key, || self.intrinsic_by_name(intrinsic, result, params))
+    }
+
+    fn intrinsic_by_name(
+        &self,
+        intrinsic: Intrinsic,
+        result: TypeId,
+        params: &[TypeId],
+    ) -> GlobalId {
         let overloads = intrinsic.overloads(self, result, params).unwrap_or_default();
         let name = self.symbol(intrinsic.full_name(self, &overloads));
         self.global_or_insert_with(name, || {

@@ -66,12 +66,12 @@ macro_rules! attribute_kinds {
 
         impl AttrKind {
             pub const fn shape(self) -> AttrShape {
-                [$(AttrShape::$shape,)*][self as usize]
+                (const { &[$(AttrShape::$shape,)*] })[self as usize]
             }
 
             /// Its number in bitcode.
             pub const fn code(self) -> u64 {
-                [$($code,)*][self as usize]
+                (const { &[$($code,)*] })[self as usize]
             }
 
             pub const fn from_code(code: u64) -> Option<Self> {
@@ -83,7 +83,7 @@ macro_rules! attribute_kinds {
 
             /// The first LLVM that knows it, or 15 for any up to that.
             pub const fn since(self) -> u32 {
-                [$($since,)*][self as usize]
+                (const { &[$($since,)*] })[self as usize]
             }
         }
     };

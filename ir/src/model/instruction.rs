@@ -377,7 +377,7 @@ macro_rules! opcodes {
                     Self::Binary(op) => op.name(),
                     Self::Cast(op) => op.name(),
                     Self::Debug(record) => record.name(),
-                    _ => [$($name,)*][self.opcode() as usize],
+                    _ => (const { &[$($name,)*] })[self.opcode() as usize],
                 }
             }
         }

@@ -19,6 +19,7 @@ entity! {
     /// An interned string of bytes. LLVM's names need not be UTF-8.
     pub struct Symbol;
     pub(super) struct ScopeId;
+    struct MemoId;
 }
 
 impl Symbol {
@@ -40,6 +41,9 @@ pub enum SourceForm {
     Bitcode,
     Spirv,
 }
+
+/// A key, and the global that was found for it.
+type Memo = (Box<[u32]>, OnceLock<GlobalId>);
 
 pub struct Module {
     pub source_form: SourceForm,
@@ -65,6 +69,8 @@ pub struct Module {
 
     globals: boxcar::Vec<Global>,
     by_name: Mutex<HashMap<Symbol, GlobalId>>,
+    /// See [`Module::memoized_global`]. It is made on first use.
+    memo: OnceLock<Interner<MemoId, Memo>>,
     /// Those that [`Module::add_global`] made. Threads make the others, in any order.
     in_order: IdSet<GlobalId>,
     removed: IdSet<GlobalId>,
@@ -102,6 +108,7 @@ impl Module {
             attachments: Interner::default(),
             globals: boxcar::Vec::new(),
             by_name: Mutex::default(),
+            memo: OnceLock::new(),
             in_order: IdSet::new(),
             removed: IdSet::new(),
             has_body: IdSet::new(),
@@ -206,6 +213,18 @@ impl Module {
         *self.names().entry(name).or_insert_with(|| GlobalId::new(self.globals.push(global)))
     }
 
+    /// What `find` gave for this key before, since working out a builtin's name takes far longer
+    /// than building a call. A key's first number should tell whose it is.
+    pub fn memoized_global(&self, key: &[u32], find: impl FnOnce() -> GlobalId) -> GlobalId {
+        let memo = self.memo.get_or_init(Interner::default);
+        let id = memo.intern_with(
+            key,
+            |key, known| **key == *known.0,
+            |key| (key.into(), OnceLock::new()),
+        );
+        *memo[id].1.get_or_init(find)
+    }
+
     pub fn global_named(&self, name: Symbol) -> Option<GlobalId> {
         self.names().get(&name).copied()
     }
@@ -248,6 +267,7 @@ impl Module {
     }
 
     pub fn global_mut(&mut self, id: GlobalId) -> &mut Global {
+        self.memo.take();
         self.globals.get_mut(id.index()).expect("a global's id comes from its own module")
     }
 
@@ -302,6 +322,7 @@ impl Module {
     }
 
     pub fn set_body(&mut self, id: GlobalId, body: Body) {
+        self.memo.take();
         self.has_body.insert(id);
         self.bodies[id] = Some(Box::new(body));
     }

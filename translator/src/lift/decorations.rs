@@ -168,13 +168,13 @@ impl Lifter<'_> {
     }
 
     pub(super) fn decoration_node(&self, decoration: &spirv::Decoration) -> Result<Md> {
-        let operands = decoration.entry.operands()?;
+        let operands = self.spirv.entry(decoration.entry).operands()?;
         let from_kind = operands
             .iter()
             .skip_while(|operand| operand.kind.is_some_and(|kind| kind != OperandKind::Decoration));
         let operands = self
             .metadata_operands(from_kind)
-            .map_err(|error| error.at(decoration.entry.location()))?;
+            .map_err(|error| error.at(self.spirv.entry(decoration.entry).location()))?;
         Ok(Md::Node(self.module.add_tuple(operands)))
     }
 
@@ -212,7 +212,9 @@ impl Lifter<'_> {
                 let name = grammar::enumerant_name(OperandKind::Decoration, decoration.kind);
                 let message =
                     format!("the decoration {name} of an {} cannot be lifted", entry.name());
-                return Err(Error::unsupported(message).at(decoration.entry.location()));
+                return Err(
+                    Error::unsupported(message).at(self.spirv.entry(decoration.entry).location())
+                );
             }
             let member = self.module.md_i32(decoration.member.unwrap_or(u32::MAX));
             let row = self.module.add_tuple([

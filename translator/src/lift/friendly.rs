@@ -1,12 +1,7 @@
 //! Lifts any instruction that LLVM lacks to a `__spirv_*` call, by the grammar.
 
-use hashbrown::HashMap;
 use smallvec::SmallVec;
-use spv_ir::intrinsics::Intrinsic;
-use spv_ir::{
-    AttrListId, CallSite, CallSiteId, Error, Global, GlobalId, GlobalKind, Linkage, Op as Ir,
-    Result, TypeId, UnnamedAddr, Value, Variable,
-};
+use spv_ir::{Error, Global, GlobalKind, Linkage, Result, TypeId, UnnamedAddr, Value, Variable};
 
 use super::function::{BodyLifter, Values};
 use super::{Meaning, unsupported};
@@ -17,16 +12,7 @@ use crate::spirv::grammar::{LogicalOperand, OperandKind};
 use crate::spirv::spec::{Decoration, FPRoundingMode, Op};
 use crate::spirv::{Entry, Expectation, is_id, split_string};
 
-/// The result type, and then those of the arguments.
 type Types = SmallVec<[TypeId; 6]>;
-
-/// The declarations that one thread has used, since naming one takes far longer than a call.
-#[derive(Default)]
-pub struct Declared {
-    builtins: HashMap<(Friendly, Types), (GlobalId, CallSiteId)>,
-    intrinsics: HashMap<(Intrinsic, AttrListId, Types), (GlobalId, CallSiteId)>,
-    operands: HashMap<Operation, &'static [LogicalOperand]>,
-}
 
 impl<'a> BodyLifter<'_, 'a> {
     pub fn friendly(
@@ -88,12 +74,8 @@ impl<'a> BodyLifter<'_, 'a> {
             _ if can_be_called(op.into(), ty) => (op.into(), arguments),
             _ => return Err(unsupported(entry)),
         };
-        let listed = *self
-            .scratch
-            .declared
-            .operands
-            .entry(operation)
-            .or_insert_with(|| operation.operands());
+        let listed =
+            *self.scratch.operands.entry(operation).or_insert_with(|| operation.operands());
         if listed.is_empty() && matches!(operation, Operation::Extended(..)) {
             return Err(entry.malformed("names an instruction that its set does not have"));
         }
@@ -183,62 +165,8 @@ impl<'a> BodyLifter<'_, 'a> {
         };
         let mut types = Types::from(typed);
         types.extend(arguments[typed.len()..].iter().map(|&argument| self.type_of(argument)));
-        types.insert(
-            0,
-            if module.is_pointer(ty) { self.cx.typed(self.cx.type_of(entry)?) } else { ty },
-        );
-        let declared = self.scratch.declared.builtins.entry((name, types)).or_insert_with_key(
-            |(name, types)| {
-                site_of(module, name.declare(module, types[0], &types[1..]), AttrListId::EMPTY)
-            },
-        );
-        let (callee, site) = *declared;
-        Ok(self.emit_call(callee, site, ty, arguments))
+        let result =
+            if module.is_pointer(ty) { self.cx.typed(self.cx.type_of(entry)?) } else { ty };
+        Ok(self.build().call(name.declare(module, result, &types), arguments).into())
     }
-
-    /// Calls an intrinsic that has no result.
-    pub fn call_intrinsic(
-        &mut self,
-        intrinsic: Intrinsic,
-        attributes: AttrListId,
-        arguments: &[Value],
-    ) {
-        let module = &self.cx.module;
-        let types: Types = arguments.iter().map(|&argument| self.type_of(argument)).collect();
-        let declared = self.scratch.declared.intrinsics.entry((intrinsic, attributes, types));
-        let (callee, site) = *declared.or_insert_with_key(|(.., types)| {
-            site_of(module, module.declare_intrinsic(intrinsic, TypeId::VOID, types), attributes)
-        });
-        self.emit_call(callee, site, TypeId::VOID, arguments);
-    }
-
-    fn emit_call(
-        &mut self,
-        callee: GlobalId,
-        site: CallSiteId,
-        ty: TypeId,
-        arguments: &[Value],
-    ) -> Value {
-        let operands: Values = [callee.into()].iter().chain(arguments).copied().collect();
-        self.build().value(Ir::Call(site), ty, &operands)
-    }
-}
-
-fn site_of(
-    module: &spv_ir::Module,
-    callee: GlobalId,
-    attributes: AttrListId,
-) -> (GlobalId, CallSiteId) {
-    let global = module.global(callee);
-    let convention =
-        global.as_function().map_or(spv_ir::CallingConv::C, |function| function.convention);
-    (
-        callee,
-        module.intern_call_site(CallSite {
-            signature: global.value_type,
-            convention,
-            attributes,
-            bundles: Box::default(),
-        }),
-    )
 }

@@ -8,10 +8,10 @@ use spv_ir::{
     Position, Replacements, Result, TypeId, Value, limits,
 };
 
-use super::friendly::Declared;
 use super::{Lifter, Meaning};
+use crate::mapping::friendly::Operation;
 use crate::mapping::metadata::LOOP_CONTROLS;
-use crate::spirv::grammar::{Enumerants, OperandKind};
+use crate::spirv::grammar::{Enumerants, LogicalOperand, OperandKind};
 use crate::spirv::spec::Op;
 use crate::spirv::{Entry, Function, Id};
 
@@ -22,7 +22,8 @@ pub type Values = SmallVec<[Value; 8]>;
 pub struct Scratch {
     /// The value of each of the function's entries, which are numbered in a row.
     locals: Vec<Option<Value>>,
-    pub declared: Declared,
+    /// What the grammar lists for each operation that was met, since finding it is slow.
+    pub operands: HashMap<Operation, &'static [LogicalOperand]>,
 }
 
 pub struct BodyLifter<'l, 'a> {
@@ -112,16 +113,25 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
 
     #[inline]
     pub fn value(&mut self, id: Id) -> Result<Value> {
-        let entry = self.cx.definition(id)?;
-        match (self.local(entry).copied(), self.cx.meanings[entry.id()]) {
-            (Some(Some(value)), _) if value.as_block().is_none() => Ok(value),
-            (_, Meaning::Value(value, _)) => Ok(value),
-            _ => self.rare_value(id, entry),
+        if let Some(entry) = self.cx.spirv.definition_id(id) {
+            match (
+                self.scratch.locals.get(entry.index().wrapping_sub(self.first_entry)),
+                &self.cx.meanings[entry],
+            ) {
+                (Some(&Some(value)), _) if value.as_block().is_none() => return Ok(value),
+                (_, &Meaning::Value(value, _)) => return Ok(value),
+                _ => {}
+            }
         }
+        self.rare_value(id, self.cx.definition(id)?)
     }
 
     pub fn values(&mut self, ids: &[Id]) -> Result<Values> {
-        ids.iter().map(|&id| self.value(id)).collect()
+        let mut values = Values::new();
+        for &id in ids {
+            values.push(self.value(id)?);
+        }
+        Ok(values)
     }
 
     #[cold]

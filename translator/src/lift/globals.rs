@@ -39,7 +39,9 @@ impl<'a> Lifter<'a> {
             let parts = split_string(decoration.operands)
                 .and_then(|(name, rest)| Some((name, LinkageType::from_u32(*rest.first()?)?)));
             let (name, kind) = parts.ok_or_else(|| {
-                decoration.entry.malformed("lacks a name or a known kind of linkage")
+                self.spirv
+                    .entry(decoration.entry)
+                    .malformed("lacks a name or a known kind of linkage")
             })?;
             found.linked.insert(decoration.target, (self.module.symbol(name), kind));
         }

@@ -127,7 +127,7 @@ impl BodyLifter<'_, '_> {
                     } else {
                         Intrinsic::LifetimeEnd
                     };
-                    self.call_intrinsic(marker, spv_ir::AttrListId::EMPTY, &[pointer]);
+                    self.build().intrinsic(marker, TypeId::VOID, &[pointer]);
                 }
                 Ok(None)
             }
@@ -187,7 +187,12 @@ impl BodyLifter<'_, '_> {
             len,
             module.const_bool(target.is_volatile() || source.is_volatile()),
         ];
-        self.call_intrinsic(Intrinsic::Memcpy, attributes, &arguments);
+        let callee = module.declare_intrinsic(
+            Intrinsic::Memcpy,
+            TypeId::VOID,
+            &arguments.map(|argument| self.type_of(argument)),
+        );
+        self.build().call_with(callee, attributes, &arguments);
         Ok(None)
     }
 

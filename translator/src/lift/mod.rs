@@ -121,7 +121,10 @@ impl<'a> Lifter<'a> {
 
     #[inline]
     fn meaning(&self, id: Id) -> Result<Meaning> {
-        Ok(self.meanings[self.definition(id)?.id()])
+        self.spirv.definition_id(id).map_or_else(
+            || self.definition(id).map(|_| Meaning::Nothing),
+            |entry| Ok(self.meanings[entry]),
+        )
     }
 
     /// Whether the IR is for a driver, which takes specialisation constants at their defaults.

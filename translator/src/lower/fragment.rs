@@ -306,20 +306,33 @@ impl Fragment {
                 }
             }
         }
-        for word in head.iter().chain(operands) {
+        let code = if is_note { &mut self.notes } else { &mut self.code };
+        let start = code.words.len();
+        code.words.resize(start + count, ((count as u32) << 16 | op as u32).to_le_bytes());
+        code.is_id.resize(start + count, false);
+        let (mut slots, mut has_enumerants) =
+            (code.words[start + 1..].iter_mut().zip(&mut code.is_id[start + 1..]), false);
+        for part in [head, operands] {
+            for (word, (slot, is_id)) in part.iter().zip(&mut slots) {
+                let value = match *word {
+                    Word::Id(id) => id.bits(),
+                    Word::Literal(value) | Word::Enum(_, value) => value,
+                };
+                (*slot, *is_id) = (value.to_le_bytes(), matches!(word, Word::Id(_)));
+                has_enumerants |= matches!(word, Word::Enum(..));
+            }
+        }
+        if has_enumerants {
+            self.need_enumerants(head.iter().chain(operands));
+        }
+    }
+
+    #[cold]
+    fn need_enumerants<'w>(&mut self, words: impl Iterator<Item = &'w Word>) {
+        for word in words {
             if let Word::Enum(kind, value) = *word {
                 self.need(Need::Enum(kind, value));
             }
-        }
-        let code = if is_note { &mut self.notes } else { &mut self.code };
-        code.words.push(((count as u32) << 16 | op as u32).to_le_bytes());
-        code.is_id.push(false);
-        for part in [head, operands] {
-            code.words.extend(part.iter().map(|word| match *word {
-                Word::Id(id) => id.bits().to_le_bytes(),
-                Word::Literal(value) | Word::Enum(_, value) => value.to_le_bytes(),
-            }));
-            code.is_id.extend(part.iter().map(|word| matches!(word, Word::Id(_))));
         }
     }
 }

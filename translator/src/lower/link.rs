@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 
 use hashbrown::{HashMap, HashSet};
+use smallvec::SmallVec;
 use spv_ir::entity::SideTable;
 use spv_ir::{Error, GlobalId, Origin, Result};
 
@@ -165,10 +166,9 @@ impl<'a> Linker<'a> {
     }
 
     /// Places a declaration, after all that it uses.
-    #[cold]
     fn resolve(&mut self, root: Ref) -> Result<()> {
         // Each entry is a declaration and the word from which its code is still to be read.
-        let mut open = vec![(root, 0)];
+        let mut open = SmallVec::<[(Ref, usize); 8]>::from_slice(&[(root, 0)]);
         while let Some((id, from)) = open.pop() {
             let Some(slot) = self.slot(id).filter(|slot| slot.id == 0) else { continue };
             slot.is_open = true;
@@ -230,27 +230,26 @@ impl<'a> Linker<'a> {
     }
 
     fn route(&mut self, code: &Code, base: Id) -> Result<()> {
-        let mut words = Vec::new();
+        let mut words = SmallVec::<[[u8; 4]; 64]>::new();
         let mut start = 0;
         while let Some(info) =
             code.words.get(start).and_then(|_| grammar::opcode(code.word(start) as u16))
         {
             let end = start + (code.word(start) >> 16) as usize;
-            for at in start..end {
-                let word = if code.is_id[at] {
-                    self.number(code.word(at), base, None)?
-                } else {
-                    code.word(at)
-                };
-                words.push(word.to_le_bytes());
+            words.clear();
+            words.extend_from_slice(&code.words[start..end]);
+            for (word, _) in
+                words.iter_mut().zip(&code.is_id[start..end]).filter(|&(_, &is_id)| is_id)
+            {
+                *word = self.number(u32::from_le_bytes(*word), base, None)?.to_le_bytes();
             }
-            self.sections[Section::of(info.op) as usize].append(&mut words);
+            self.sections[Section::of(info.op) as usize].extend_from_slice(&words);
             start = end;
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self, bits: u32, base: Id, user: Option<Ref>) -> Result<Id> {
         let Some(id) = Ref::from_bits(bits) else { return Ok(0) };
         let slot = match id.kind() {
@@ -258,15 +257,24 @@ impl<'a> Linker<'a> {
             RefKind::Decl(decl) => self.decls[decl],
             RefKind::Global(global) => self.globals[global],
         };
-        if slot.id == 0 {
-            self.resolve(id)?;
-            return self.number(bits, base, user);
+        if slot.id != 0 && (!slot.is_traced || slot.last_user == user) {
+            Ok(slot.id)
+        } else {
+            self.first_use(id, user)
         }
-        if let Some(user) = user.filter(|_| slot.is_traced && slot.last_user != user) {
-            self.slot(id).into_iter().for_each(|slot| slot.last_user = Some(user));
+    }
+
+    /// The number of an id that is new to the module, or that must be traced to a new user.
+    fn first_use(&mut self, id: Ref, user: Option<Ref>) -> Result<Id> {
+        self.resolve(id)?;
+        let Some(slot) = self.slot(id) else { return Ok(0) };
+        let (number, is_traced) = (slot.id, slot.is_traced);
+        if let Some(user) =
+            user.filter(|&user| is_traced && slot.last_user.replace(user) != Some(user))
+        {
             self.uses.entry(user).or_default().push(id);
         }
-        Ok(slot.id)
+        Ok(number)
     }
 
     fn number_function(&mut self, function: &mut LoweredFunction) -> Result<()> {

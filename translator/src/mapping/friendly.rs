@@ -3,6 +3,7 @@
 //! The call's arguments are the instruction's operands in the grammar's order. A literal or an
 //! enumerant is an integer constant, and a string is metadata or a pointer to a constant.
 
+use smallvec::SmallVec;
 use spv_ir::{
     AttrKind, AttrList, Attribute, Builder, CallingConv, ConstantKind, Function, Global, GlobalId,
     GlobalKind, Md, MemoryEffects, Module, TypeId, Value, named_enum,
@@ -177,6 +178,24 @@ impl Friendly {
     /// Declares the function for a call with these types, whose pointers may be typed. Threads
     /// may call this at once.
     pub fn declare(&self, module: &Module, result: TypeId, arguments: &[TypeId]) -> GlobalId {
+        let [family, number] = match self.operation {
+            Operation::Core(op) => [1, op as u32],
+            Operation::BuiltIn(variable) => [2, variable as u32],
+            Operation::Extended(set, number) => [3 + set as u32, number],
+        };
+        let postfixes = [
+            self.saturated.into(),
+            self.rounding.map_or(u32::MAX, |mode| mode as u32),
+            self.result.as_ref().map_or(2, |ty| ty.is_unsigned().into()),
+        ];
+        let types =
+            [result].into_iter().chain(arguments.iter().copied()).map(|ty| ty.index() as u32);
+        let key: SmallVec<[u32; 12]> =
+            [family, number].into_iter().chain(postfixes).chain(types).collect();
+        module.memoized_global(&key, || self.declare_by_name(module, result, arguments))
+    }
+
+    fn declare_by_name(&self, module: &Module, result: TypeId, arguments: &[TypeId]) -> GlobalId {
         let c_type = |(position, &ty)| {
             CType::of(module, ty, signatures::is_unsigned(self.operation, Some(position)))
         };
@@ -296,7 +315,8 @@ impl BuildFriendly for Builder<'_> {
         result: TypeId,
         arguments: &[Value],
     ) -> Value {
-        let types: Vec<TypeId> = arguments.iter().map(|&argument| self.type_of(argument)).collect();
+        let types: SmallVec<[TypeId; 8]> =
+            arguments.iter().map(|&argument| self.type_of(argument)).collect();
         let callee = what.into().declare(self.module, result, &types);
         self.call(callee, arguments).into()
     }

@@ -18,12 +18,12 @@ macro_rules! scalars {
 
         impl Scalar {
             fn code(self) -> &'static str {
-                [$($code,)*][self as usize]
+                (const { &[$($code,)*] })[self as usize]
             }
 
             /// Its IR type as a value.
             pub fn ir_type(self, module: &Module) -> TypeId {
-                module.intern_type([$($ty,)*][self as usize].clone())
+                module.intern_type((const { &[$($ty,)*] })[self as usize].clone())
             }
         }
     };
@@ -313,7 +313,13 @@ impl<'a> Reader<'a> {
 
     fn scalar(&mut self) -> Option<Scalar> {
         let codes = Scalar::ALL.iter().map(|&scalar| (scalar.code(), scalar));
-        codes.chain(SCALAR_ALIASES).find(|(code, _)| self.eat(code)).map(|(_, scalar)| scalar)
+        let first = *self.rest.first().filter(|&&first| {
+            first.is_ascii_lowercase() || first == b'D' && !self.rest.starts_with(b"Dv")
+        })?;
+        codes
+            .chain(SCALAR_ALIASES)
+            .find(|(code, _)| code.as_bytes()[0] == first && self.eat(code))
+            .map(|(_, scalar)| scalar)
     }
 
     fn ty(&mut self, depth: usize) -> Option<CType> {

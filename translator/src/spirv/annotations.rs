@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::spec::{self, Op};
-use super::{Entry, EntryId, Id, Module, split_string};
+use super::{EntryId, Id, Module, split_string};
 
 /// One decoration of an id or of a struct's member, whether given directly or through a group.
 #[derive(Clone, Copy, Debug)]
@@ -14,7 +14,7 @@ pub struct Decoration<'m> {
     pub kind: u32,
     pub operands: &'m [u32],
     /// The `OpDecorate` or the like that says it.
-    pub entry: Entry<'m>,
+    pub entry: EntryId,
     /// The `OpDecorationGroup` through which it applies.
     pub group: Option<Id>,
 }
@@ -48,7 +48,7 @@ impl<'m> Annotations<'m> {
                 member,
                 kind,
                 operands,
-                entry,
+                entry: entry.id(),
                 group: None,
             };
             match (entry.op(), entry.arguments()) {
@@ -80,7 +80,7 @@ impl<'m> Annotations<'m> {
                 _ => {}
             }
         }
-        decorations.sort_by_key(|decoration| decoration.target);
+        decorations.sort_by_cached_key(|decoration| decoration.target);
         let mut through_groups = Vec::new();
         for (group, target, member) in group_uses {
             let shared = &decorations[run_of(&decorations, group)];
@@ -91,8 +91,10 @@ impl<'m> Annotations<'m> {
                 ..each
             }));
         }
-        decorations.append(&mut through_groups);
-        decorations.sort_by_key(|decoration| decoration.target);
+        if !through_groups.is_empty() {
+            decorations.append(&mut through_groups);
+            decorations.sort_by_cached_key(|decoration| decoration.target);
+        }
         member_names.sort_by_key(|&(key, _)| key);
 
         let mut first_decoration = vec![0; bound];

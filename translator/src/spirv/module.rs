@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 use spv_ir::{Error, Result, entity};
 
 use super::spec::Op;
-use super::{Entry, Version, grammar};
+use super::{Entry, Version};
 
 entity! { pub struct EntryId; }
 
@@ -95,7 +95,12 @@ impl Module {
     /// The entry whose result is `id`.
     #[inline]
     pub fn definition(&self, id: Id) -> Option<Entry<'_>> {
-        self.definitions.get(id as usize).copied().flatten().map(|entry| self.entry(entry))
+        self.definition_id(id).map(|entry| self.entry(entry))
+    }
+
+    #[inline]
+    pub fn definition_id(&self, id: Id) -> Option<EntryId> {
+        self.definitions.get(id as usize).copied().flatten()
     }
 
     /// The entries outside any function, and the functions themselves.
@@ -202,7 +207,7 @@ impl Module {
     #[inline]
     pub(super) fn define(&mut self, id: EntryId) -> Result<()> {
         let entry = self.entry(id);
-        let Some(info) = grammar::opcode(entry.opcode()).filter(|info| info.has_result) else {
+        let Some(info) = entry.info().filter(|info| info.has_result) else {
             return Ok(());
         };
         let result = match entry.words().get(info.head_len() - 1) {
@@ -212,7 +217,7 @@ impl Module {
                     entry.malformed(format!("defines %{result}, which is outside the id bound"))
                 );
             }
-            Some(&result) if self.definition(result).is_some() => {
+            Some(&result) if self.definition_id(result).is_some() => {
                 return Err(entry.malformed(format!("defines %{result} a second time")));
             }
             Some(&result) => result as usize,

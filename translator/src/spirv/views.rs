@@ -15,12 +15,20 @@ use super::{EntryId, Id, Module};
 pub struct Entry<'m> {
     module: &'m Module,
     id: EntryId,
+    words: &'m [u32],
+    info: Option<&'static OpInfo>,
 }
 
 impl<'m> Entry<'m> {
     #[inline]
     pub(super) fn new(module: &'m Module, id: EntryId) -> Self {
-        Self { module, id }
+        let words = &module.words[module.records[id.index()].offset as usize..];
+        Self {
+            module,
+            id,
+            words: &words[..(words[0] >> 16) as usize],
+            info: grammar::opcode(words[0] as u16),
+        }
     }
 
     pub fn module(self) -> &'m Module {
@@ -46,19 +54,18 @@ impl<'m> Entry<'m> {
     /// All its words, the one with the opcode included.
     #[inline]
     pub fn words(self) -> &'m [u32] {
-        let words = &self.module.words[self.offset() as usize..];
-        &words[..(words[0] >> 16) as usize]
+        self.words
     }
 
     #[inline]
     pub fn opcode(self) -> u16 {
-        self.module.words[self.offset() as usize] as u16
+        self.words[0] as u16
     }
 
     /// `None` if the grammar does not have the opcode.
     #[inline]
     pub fn info(self) -> Option<&'static OpInfo> {
-        grammar::opcode(self.opcode())
+        self.info
     }
 
     #[inline]

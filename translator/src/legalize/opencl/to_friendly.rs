@@ -2,8 +2,6 @@
 //!
 //! Ensures: no call of a builtin is left as an import. One that fits no instruction is refused.
 
-use std::sync::OnceLock;
-
 use spv_ir::entity::SideTable;
 use spv_ir::{Builder, Error, GlobalId, IntPredicate, Module, Result, TypeId, Value};
 
@@ -12,7 +10,7 @@ use super::{
 };
 use crate::Target;
 use crate::legalize::calls::rewrite_calls;
-use crate::mapping::friendly::{Friendly, Operation, may_be_builtin};
+use crate::mapping::friendly::{BuildFriendly, Friendly, Operation, may_be_builtin};
 use crate::mapping::mangling::{self, CType, Scalar};
 use crate::mapping::opencl::{self, Arg, Order, Outcome, Row};
 use crate::spirv::spec::OpenclStd100Op;
@@ -31,22 +29,24 @@ struct Plan {
     name: String,
     parameters: Vec<CType>,
     way: Way,
-    /// What the calls go to.
-    declared: OnceLock<GlobalId>,
 }
+
+/// What each name may be. Overloads share a name, and searching the tables is slow.
+type Candidates = hashbrown::HashMap<String, (Vec<Row>, Option<opencl::Choice>)>;
 
 pub fn to_friendly(module: &mut Module, target: &Target) -> Result<()> {
     let mut plans = SideTable::<GlobalId, Option<std::sync::Arc<Plan>>>::new();
+    let mut candidates = Candidates::new();
     for id in module.globals() {
         let Some((name, parameters)) = builtin_name(module, target, id) else { continue };
-        let Some(way) = choose(module, id, &name, &parameters) else { continue };
+        let Some(way) = choose(module, id, &name, &parameters, &mut candidates) else { continue };
         match way {
             // Most builtins differ from their instruction only by name, so no call need change.
             Way::Widened(operation) if !needs_widening(module, id, &name) => {
                 let name = mangling::mangle(&Friendly::from(operation).name(), &parameters);
                 module.rename_global(id, module.symbol(name));
             }
-            _ => plans[id] = Some(Plan { name, parameters, way, declared: OnceLock::new() }.into()),
+            _ => plans[id] = Some(Plan { name, parameters, way }.into()),
         }
     }
     rewrite_calls(module, &plans, |b, plan, callee, inst, arguments| {
@@ -62,8 +62,8 @@ pub fn to_friendly(module: &mut Module, target: &Target) -> Result<()> {
         });
         let value = match &plan.way {
             _ if !is_sound => None,
-            Way::Row(row, operation) => by_row(b, &call, row, *operation, &plan.declared),
-            Way::Widened(operation) => widened(b, &call, *operation, &plan.declared),
+            Way::Row(row, operation) => by_row(b, &call, row, *operation),
+            Way::Widened(operation) => widened(b, &call, *operation),
             Way::Code(rewrite) => rewrite(b, &call),
             Way::Misfit => None,
         };
@@ -106,7 +106,13 @@ fn builtin_name(module: &Module, target: &Target, id: GlobalId) -> Option<(Strin
 }
 
 /// `None` if no builtin has this name.
-fn choose(module: &Module, id: GlobalId, name: &str, parameters: &[CType]) -> Option<Way> {
+fn choose(
+    module: &Module,
+    id: GlobalId,
+    name: &str,
+    parameters: &[CType],
+    candidates: &mut Candidates,
+) -> Option<Way> {
     let signature = module.signature_of(id)?;
     let families = [
         variables::forward,
@@ -119,25 +125,28 @@ fn choose(module: &Module, id: GlobalId, name: &str, parameters: &[CType]) -> Op
         return Some(Way::Code(code));
     }
     let scalar = parameters.first().and_then(CType::scalar);
-    let rows = opencl::rows(false, |parts, _| opencl::may_spell(parts, name));
+    let (rows, standard) = candidates.entry_ref(name).or_insert_with(|| {
+        let rows = opencl::rows(false, |parts, _| {
+            parts[0].as_bytes().first() == name.as_bytes().first() && opencl::may_spell(parts, name)
+        });
+        (rows, opencl::standard_instructions(name))
+    });
     if let Some(rest) = name.strip_prefix("intel_sub_group_avc_") {
         return opencl::motion_instruction(rest).map(|op| Way::Widened(op.into()));
     }
     if rows.is_empty() {
-        return Some(
-            opencl::standard_instructions(name)?
-                .for_scalar(scalar)
-                .map_or(Way::Misfit, Way::Widened),
-        );
+        return Some(standard.as_ref()?.for_scalar(scalar).map_or(Way::Misfit, Way::Widened));
     }
     let types: Vec<TypeId> = [signature.result].iter().chain(&signature.params).copied().collect();
     let fits = |row: &Row| {
         row.arity() == signature.params.len()
             && spell(module, &row.name, &types).as_deref() == Some(name)
     };
-    let chosen =
-        rows.into_iter().filter(fits).find_map(|row| Some((row.choice.for_scalar(scalar)?, row)));
-    Some(chosen.map_or(Way::Misfit, |(operation, row)| Way::Row(row.into(), operation)))
+    let chosen = rows
+        .iter()
+        .filter(|row| fits(row))
+        .find_map(|row| Some((row.choice.for_scalar(scalar)?, row)));
+    Some(chosen.map_or(Way::Misfit, |(operation, row)| Way::Row(row.clone().into(), operation)))
 }
 
 fn needs_widening(module: &Module, id: GlobalId, name: &str) -> bool {
@@ -147,26 +156,14 @@ fn needs_widening(module: &Module, id: GlobalId, name: &str) -> bool {
     })
 }
 
-fn widened(
-    b: &mut Builder,
-    call: &OpenClCall,
-    operation: Operation,
-    declared: &OnceLock<GlobalId>,
-) -> Option<Value> {
+fn widened(b: &mut Builder, call: &OpenClCall, operation: Operation) -> Option<Value> {
     let lanes = b.module.vector_len(call.result)?;
     let mut widen = |&argument: &Value| match b.module.ty(b.type_of(argument)) {
         spv_ir::Type::Int(_) | spv_ir::Type::Float(_) => b.splat(argument, lanes),
         _ => argument,
     };
     let operands: Values = call.arguments.iter().map(&mut widen).collect();
-    let callee = *declared.get_or_init(|| {
-        Friendly::from(operation).declare(b.module, call.result, &vec_types(b, &operands))
-    });
-    Some(b.call(callee, &operands).into())
-}
-
-fn vec_types(b: &Builder, values: &[Value]) -> Vec<TypeId> {
-    values.iter().map(|&value| b.type_of(value)).collect()
+    Some(b.friendly(operation, call.result, &operands))
 }
 
 /// The operands of a row's instruction.
@@ -202,13 +199,7 @@ pub(super) fn row_operands(b: &mut Builder, call: &OpenClCall, row: &Row) -> Opt
     row.operands.iter().map(operand).collect()
 }
 
-fn by_row(
-    b: &mut Builder,
-    call: &OpenClCall,
-    row: &Row,
-    operation: Operation,
-    declared: &OnceLock<GlobalId>,
-) -> Option<Value> {
+fn by_row(b: &mut Builder, call: &OpenClCall, row: &Row, operation: Operation) -> Option<Value> {
     let (module, operands) = (b.module, row_operands(b, call, row)?);
     if row.outcome != Outcome::Same && module.int_width(call.result).is_none() {
         return None;
@@ -218,8 +209,8 @@ fn by_row(
     } else {
         call.result
     };
-    let callee = *declared.get_or_init(|| {
-        let mut types = vec_types(b, &operands);
+    let callee = {
+        let mut types: Vec<TypeId> = operands.iter().map(|&value| b.type_of(value)).collect();
         // The new name must tell what the old one did: how large the elements of a copy are.
         for (ty, arg) in types.iter_mut().zip(&row.operands) {
             let named = arg
@@ -233,7 +224,7 @@ fn by_row(
             }
         }
         Friendly::from(operation).declare(module, result, &types)
-    });
+    };
     let value = b.call(callee, &operands).into();
     match row.outcome {
         Outcome::Same => Some(value),
