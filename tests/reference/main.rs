@@ -6,5 +6,6 @@
 mod common;
 mod golden;
 mod kernels;
+mod legalize;
 mod llvm_versions;
 mod tools;

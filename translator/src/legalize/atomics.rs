@@ -70,8 +70,7 @@ fn expand(
     let ty = accessed_type(module, b.body, inst).unwrap_or(result);
     let Some(bits @ (8 | 16 | 32 | 64)) = module.bit_size(ty) else {
         return Err(Error::unsupported(format!(
-            "a device has no atomic `{}` of `{}`",
-            op.name(),
+            "a device has no atomic access to `{}`",
             type_name(module, ty)
         ))
         .with_help("use a value of 8, 16, 32 or 64 bits"));

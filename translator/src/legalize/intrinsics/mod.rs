@@ -89,9 +89,15 @@ pub fn prepare_functions(module: &mut Module, target: &Target) -> Result<()> {
                 }
         },
         |b, helpers, inst, operands| {
+            let plan = plan_of(b.module, operands[0]);
+            if let (Some(Plan::UnlessRotate), &[_, high, low, by]) = (plan, operands)
+                && integers::join_in_place(b, inst, high, low, by)
+            {
+                return Ok(None);
+            }
             let arguments = &operands[1..=b.module.call_arguments(b.body, inst).len()];
             let spv_ir::Inst { ty, flags, .. } = b.body[inst];
-            let intrinsic = match plan_of(b.module, operands[0]) {
+            let intrinsic = match plan {
                 Some(Plan::Expand(intrinsic)) => intrinsic,
                 Some(Plan::Foreign(it)) => return Ok(it.expand(b, target, inst, arguments)),
                 _ => Intrinsic::Fshl,
