@@ -20,6 +20,12 @@ fn memory_keeps_its_layout() {
             %at = getelementptr %mixed, ptr %slot, i64 0, i32 4, $ %n; %r = load i48, ptr %at"
         ),
     );
+    cases.add(
+        "i8",
+        "i24",
+        "store {i1, i24} {i1 true, i24 -3}, GLOBAL %p; %at = getelementptr i8, GLOBAL %p, i64 4
+        %r = load i24, GLOBAL %at",
+    );
     let filled = "call void @llvm.memcpy(GLOBAL %p, GLOBAL %in, i64 128, i1 false)";
     for ty in ["i24", "i56", "i72", "<3 x i24>", "<5 x i8>", "<16 x i1>"] {
         cases.add(

@@ -10,7 +10,7 @@ mod vectors;
 
 use std::fmt::Write;
 
-use crate::tools::{Launch, filter, llvm, run_on_pocl, translate, verify};
+use crate::tools::{Launch, filter, llvm, run_on_pocl, translate, validate, verify};
 
 const ROUNDS: usize = 48;
 /// The room for one input, for one result, and for what `%p` points to.
@@ -96,11 +96,13 @@ impl Cases {
         let (input, output_len) = (inputs(), ROUNDS * 2 * WORDS * self.cases.len());
         let expected = self.on_host(&input, output_len);
         let kernel = self.text().replace("KERNEL", "spir_kernel");
-        let spirv = translate(
-            &["--to-spirv", "--spirv-max-version=1.2", "--spirv-ext=-all"],
-            // LLVM supplies the suffixes and the declarations of the intrinsics.
-            verify(22, format!("target triple = \"spir64\"\n{kernel}").as_bytes()).as_bytes(),
-        );
+        // LLVM supplies the suffixes and the declarations of the intrinsics.
+        let ir = verify(22, format!("target triple = \"spir64\"\n{kernel}").as_bytes());
+        let lower = |flags: &[&str]| translate(&[&["--to-spirv"], flags].concat(), ir.as_bytes());
+        // PoCL has none of these extensions, so what uses them is only validated.
+        validate(&lower(&["--spirv-ext=+all,+SPV_INTEL_arbitrary_precision_integers"]));
+        let spirv = lower(&["--spirv-max-version=1.2", "--spirv-ext=-all"]);
+        verify(22, &translate(&["--from-spirv"], &spirv));
         let launch = Launch { kernel: "test", items: 1, group: 1, input: &input, output_len };
         let found = run_on_pocl(&spirv, &launch);
         assert_eq!(found.len(), expected.len());

@@ -5,10 +5,14 @@ mod helpers;
 
 use smallvec::SmallVec;
 use spv_ir::text::type_name;
-use spv_ir::{Body, Builder, Error, InstId, Module, Replacements, Result, Type, Value, limits};
+use spv_ir::{
+    Body, Builder, Error, InstId, Module, Replacements, Result, Type, TypeId, Value, limits,
+};
 
 pub use build::*;
 pub use helpers::*;
+
+use crate::Target;
 
 pub type Values = SmallVec<[Value; 8]>;
 
@@ -72,26 +76,35 @@ pub fn too_much_code() -> Error {
     .with_help("keep large values in memory, and work on them in loops")
 }
 
-/// Refuses the types that no expansion should be tried on. Expansions widen what they are given,
-/// so the passes that follow them allow `headroom` times the limits.
-pub fn check_type_limits(module: &Module, headroom: u32) -> Result<()> {
-    let fault = |ty: &Type| match *ty {
-        Type::Int(bits) if bits > limits::TRANSLATED_INTEGER_BITS * headroom => Some(Error::limit(
-            format!("is wider than the limit of {} bits", limits::TRANSLATED_INTEGER_BITS),
-        )),
-        Type::Vector { scalable: true, .. } => Some(Error::unsupported("has no fixed length")),
-        Type::Vector { len, .. } if len > limits::TRANSLATED_VECTOR_LANES * headroom => {
-            let limit = limits::TRANSLATED_VECTOR_LANES;
-            Some(Error::limit(format!("is longer than the limit of {limit} lanes")))
+/// Expansions widen what they are given, so what follows the first allows this many times the
+/// limits on types.
+pub const HEADROOM: u32 = 4;
+
+/// Why no expansion should be tried on a type.
+pub fn past_limit(module: &Module, ty: TypeId, headroom: u32) -> Option<Error> {
+    let (bits, lanes) = (limits::TRANSLATED_INTEGER_BITS, limits::TRANSLATED_VECTOR_LANES);
+    let about = |fault: &str| format!("the type `{}` {fault}", type_name(module, ty));
+    let error = match *module.ty(ty) {
+        Type::Vector { scalable: true, .. } => Error::unsupported(about("has no fixed length")),
+        Type::Vector { len, .. } if len > lanes * headroom => {
+            Error::limit(about(&format!("is longer than the limit of {lanes} lanes")))
         }
-        _ => None,
+        _ if module.int_width(ty)? > bits * headroom => {
+            Error::limit(about(&format!("is wider than the limit of {bits} bits")))
+        }
+        _ => return None,
     };
-    let faults = module.all_types().filter_map(|(id, ty)| Some((id, fault(ty)?)));
-    let Some((ty, fault)) = faults.min_by_key(|&(id, _)| type_name(module, id)) else {
+    Some(error.with_help("use an array in its place"))
+}
+
+/// Refuses a module with such a type, unless that is an integer which an extension takes as it is.
+pub fn check_type_limits(module: &Module, target: &Target, headroom: u32) -> Result<()> {
+    let faults = (module.all_types())
+        .filter(|(_, ty)| !(matches!(ty, Type::Int(_)) && target.has_any_int_width()))
+        .filter_map(|(id, _)| Some((id, past_limit(module, id, headroom)?)));
+    let Some((ty, error)) = faults.min_by_key(|(_, error)| error.message().to_owned()) else {
         return Ok(());
     };
-    let message = format!("the type `{}` {}", type_name(module, ty), fault.message());
-    let error = Error::new(fault.kind(), message).with_help("use an array in its place");
     for (function, body) in module.bodies() {
         if let Some(inst) = body.insts().find(|&inst| body[inst].ty == ty) {
             return Err(module.blame_global(module.blame_inst(error, body, inst), function));

@@ -9,7 +9,7 @@ use spv_ir::{
 use super::Call;
 use super::integers::{clamp, maximum, minimum};
 use crate::legalize::expand::{BuildMore, Values, int_range, is_native_length, is_native_width};
-use crate::mapping::friendly::{BuildFriendly, Friendly};
+use crate::mapping::friendly::{BuildFriendly, Friendly, Operation};
 use crate::mapping::intrinsics::lower_intrinsic;
 use crate::mapping::operations::lower_cast;
 use crate::spirv::spec::{self, FPRoundingMode, OpenclStd100Op as Cl};
@@ -259,10 +259,24 @@ fn rounded_cast(
 }
 
 /// A device has no exception flags. The rounding argument does not set a mode: it tells the
-/// optimiser which one is in force. Only conversions can name one in SPIR-V, and they do.
+/// optimiser which one is in force. It is passed on where SPIR-V can name one.
 fn constrained(b: &mut Builder, call: &Call, name: &str) -> Option<Value> {
     let count = call.arguments.iter().take_while(|&&it| b.type_of(it) != TypeId::METADATA).count();
     let (values, notes) = call.arguments.split_at(count);
+    let rounded: Option<Operation> = match name {
+        "fdiv" => Some(spec::Op::FDiv.into()),
+        "sqrt" => Some(Cl::sqrt.into()),
+        _ => None,
+    };
+    if let Some(operation) = rounded
+        && call.target.allowance.permits("SPV_INTEL_rounded_divide_sqrt")
+        && text_of(b, *notes.first()?) != Some(b"round.dynamic")
+    {
+        let what = Friendly { rounding: Some(rounding_mode(b, notes[0])?), ..operation.into() };
+        return Some(
+            b.by_native_vector(call.ty, values, &|b, ty, it| b.friendly(what.clone(), ty, it)),
+        );
+    }
     if let Some(op) = BinaryOp::from_name(name.as_bytes()) {
         let result = b.value(Op::Binary(op), call.ty, values);
         return Some(b.relaxed(result, call.flags));

@@ -21,8 +21,8 @@ use spv_ir::{
 use self::foreign::Foreign;
 use super::edges::split_repeated_edges;
 use super::expand::{
-    Helpers, check_type_limits, const_words, expand_instructions, is_native_length,
-    is_native_width, nothing,
+    HEADROOM, Helpers, check_type_limits, const_words, expand_instructions, is_native_length,
+    is_native_width, nothing, past_limit,
 };
 use crate::Target;
 use crate::mapping::intrinsics::lower_intrinsic;
@@ -45,6 +45,7 @@ struct Call<'a> {
     flags: Flags,
     arguments: &'a [Value],
     helpers: &'a Helpers,
+    target: &'a Target<'a>,
 }
 
 impl Call<'_> {
@@ -62,7 +63,7 @@ impl Call<'_> {
 }
 
 pub fn prepare_functions(module: &mut Module, target: &Target) -> Result<()> {
-    check_type_limits(module, 1)?;
+    check_type_limits(module, target, 1)?;
     split_repeated_edges(module)?;
     let known = module.global_count();
     let mut plans = SideTable::<GlobalId, Option<Plan>>::new();
@@ -102,7 +103,7 @@ pub fn prepare_functions(module: &mut Module, target: &Target) -> Result<()> {
                 Some(Plan::Foreign(it)) => return Ok(it.expand(b, target, inst, arguments)),
                 _ => Intrinsic::Fshl,
             };
-            expand(b, &Call { intrinsic, inst, ty, flags, arguments, helpers })
+            expand(b, &Call { intrinsic, inst, ty, flags, arguments, helpers, target })
         },
     )
 }
@@ -129,7 +130,9 @@ fn plan(module: &Module, target: &Target, function: GlobalId) -> Option<Plan> {
             signature.params.get(2).is_some_and(|&len| len == TypeId::I32 || len == TypeId::I64)
         }
         I::LifetimeStart | I::LifetimeEnd => true,
-        I::Stacksave | I::Stackrestore => grows_stack(module),
+        I::Stacksave | I::Stackrestore => {
+            target.allowance.permits("SPV_INTEL_variable_length_array") || grows_stack(module)
+        }
         I::Expect => ty == TypeId::I1 || is_native_int(module, ty),
         I::Bitreverse => has_native_lanes && target.allowance.permits("SPV_KHR_bit_instructions"),
         _ => has_native_lanes && lower_intrinsic(intrinsic).is_some(),
@@ -147,6 +150,11 @@ fn grows_stack(module: &Module) -> bool {
 }
 
 fn expand(b: &mut Builder, call: &Call) -> Result<Option<Value>> {
+    // An extension lets wider integers through, but has no intrinsics for them.
+    let mut types = call.arguments.iter().map(|&argument| b.type_of(argument)).chain([call.ty]);
+    if let Some(error) = types.find_map(|ty| past_limit(b.module, ty, HEADROOM)) {
+        return Err(error);
+    }
     let value = integers::expand(b, call)
         .or_else(|| floats::expand(b, call))
         .or_else(|| vectors::expand(b, call))

@@ -8,17 +8,16 @@ use spv_ir::{
     Error, Flags, GlobalId, InstId, Module, Op, Result, TypeId, Value,
 };
 
-use super::HEADROOM;
 use super::flaws::Flaws;
 use super::regularizer::reshape;
 use super::storage::{Storage, member_offset};
 use crate::Target;
 use crate::legalize::expand::{
-    BuildMore, check_growth, check_type_limits, expand_instructions, nothing,
+    BuildMore, HEADROOM, check_growth, check_type_limits, expand_instructions, nothing,
 };
 
 pub fn legalize_memory(module: &mut Module, target: &Target) -> Result<()> {
-    check_type_limits(module, HEADROOM)?;
+    check_type_limits(module, target, HEADROOM)?;
     let flaws = Flaws::new(module, target);
     let in_attributes = module.all_attr_sets().any(|(id, _)| names_flawed_type(module, &flaws, id));
     retype_globals(module, &flaws, in_attributes)?;
@@ -130,7 +129,13 @@ fn rewrite(
     let changed = match (op, operands) {
         (Op::Load(access), &[pointer]) => return place(pointer, access, ty).load(b, ty).map(Some),
         (Op::Store(access), &[value, pointer]) => {
-            place(pointer, access, b.type_of(value)).store(b, value)?;
+            let place = place(pointer, access, b.type_of(value));
+            if value.is_constant() && module.is_aggregate(b.type_of(value)) {
+                // Storing an aggregate leaves its padding undefined, so that may be written too.
+                place.write(b, storage.constant(value)?);
+            } else {
+                place.store(b, value)?;
+            }
             return Ok(Some(nothing(module)));
         }
         (Op::Gep { source }, &[pointer, ref indices @ ..]) => {

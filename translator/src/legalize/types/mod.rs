@@ -18,6 +18,3 @@ pub use integers::split_integers;
 pub use memory::legalize_memory;
 pub use regularizer::regularize;
 pub use vectors::split_vectors;
-
-/// How far past the limits on types the expansion of intrinsics may have gone.
-const HEADROOM: u32 = 4;

@@ -14,15 +14,15 @@ use spv_ir::{
 };
 
 use super::flaws::Flaws;
-use super::{HEADROOM, wide};
+use super::wide;
 use crate::Target;
 use crate::legalize::expand::{
-    BuildMore, Helpers, Values, check_growth, check_type_limits, expand_instructions,
+    BuildMore, HEADROOM, Helpers, Values, check_growth, check_type_limits, expand_instructions,
 };
 use crate::spirv::Version;
 
 pub fn regularize(module: &mut Module, target: &Target) -> Result<()> {
-    check_type_limits(module, HEADROOM)?;
+    check_type_limits(module, target, HEADROOM)?;
     let flaws = Flaws::new(module, target);
     expand_expressions(module, &flaws)?;
     let rules = Rules { flaws, selects_aggregates: target.allowance.min_version >= Version::V1_4 };

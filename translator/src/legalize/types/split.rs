@@ -14,10 +14,9 @@ use spv_ir::{
     LocalTable, Module, Op, Position, Replacements, Result, Type, TypeId, Value, limits,
 };
 
-use super::HEADROOM;
 use super::flaws::{Flaw, Flaws};
 use crate::Target;
-use crate::legalize::expand::{Values, check_growth, check_type_limits, too_much_code};
+use crate::legalize::expand::{HEADROOM, Values, check_growth, check_type_limits, too_much_code};
 use crate::mapping::friendly::Friendly;
 
 /// A value, with the type that it had. One that is not split is its own only part.
@@ -49,7 +48,7 @@ pub fn split<S: Splitting>(module: &mut Module, target: &Target) -> Result<()> {
     if !flaws.any(S::FLAW) {
         return Ok(());
     }
-    check_type_limits(module, HEADROOM)?;
+    check_type_limits(module, target, HEADROOM)?;
     let mut wholes = SideTable::new();
     for ty in (0..module.type_count()).map(TypeId::new) {
         whole_type::<S>(module, &flaws, &mut wholes, ty, 0);
@@ -306,7 +305,10 @@ impl<'a> Splitter<'a> {
             _ => flawed.is_none(),
         };
         let flawed = flawed.unwrap_or(ty);
-        if callee.is_some_and(|id| Friendly::of(module, id).is_some()) {
+        // A driver supplies these, with the types that it knows them by.
+        let is_supplied =
+            |id| Friendly::of(module, id).is_some() || module.global_name(id).starts_with(b"llvm.");
+        if takes_wholes && callee.is_some_and(is_supplied) {
             return Err(self.refusal("this builtin", flawed));
         }
         if takes_wholes {
