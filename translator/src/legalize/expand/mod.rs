@@ -68,6 +68,16 @@ pub fn check_growth(body: &Body) -> Result<()> {
     if body.inst_count() > limits::EXPANDED_INSTRUCTIONS { Err(too_much_code()) } else { Ok(()) }
 }
 
+/// How many members a type has, unless an instruction for each would be too many.
+pub fn members_to_expand(module: &Module, ty: TypeId) -> Result<u32> {
+    let count = module.member_count(ty).unwrap_or(0);
+    if count > limits::EXPANDED_INSTRUCTIONS as u64 {
+        Err(too_much_code())
+    } else {
+        Ok(count as u32)
+    }
+}
+
 pub fn too_much_code() -> Error {
     Error::limit(format!(
         "the function expands past the limit of {} instructions",

@@ -11,7 +11,7 @@ use super::integers::{clamp, maximum, minimum};
 use crate::legalize::expand::{BuildMore, Values, int_range, is_native_length, is_native_width};
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation};
 use crate::mapping::intrinsics::lower_intrinsic;
-use crate::mapping::operations::lower_cast;
+use crate::mapping::operations::{lower_cast, widening};
 use crate::spirv::spec::{self, FPRoundingMode, OpenclStd100Op as Cl};
 
 pub(super) fn expand(b: &mut Builder, call: &Call) -> Option<Value> {
@@ -254,7 +254,7 @@ fn rounded_cast(
     if b.module.int_width(b.type_of(x)).is_some_and(|bits| bits < 64 && !is_native_width(bits)) {
         x = b.resize_to(x, 64, cast == CastOp::SiToFp);
     }
-    let conversion = Friendly { rounding: Some(mode), ..lower_cast(cast)?.into() };
+    let conversion = Friendly { rounding: Some(mode), ..lower_cast(widening(cast))?.into() };
     Some(b.by_native_vector(ty, &[x], &|b, ty, lanes| b.friendly(conversion.clone(), ty, lanes)))
 }
 

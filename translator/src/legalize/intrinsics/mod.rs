@@ -184,6 +184,10 @@ fn resolve_hint(b: &mut Builder, call: &Call) -> Option<Value> {
         | I::ExperimentalNoaliasScopeDecl => nothing(module),
         // Lowering keeps a plain condition where an extension lets it.
         I::Assume if b.body.operands(call.inst).len() > 2 => nothing(module),
+        // A kernel has no way to name the work-items that a token stands for.
+        I::ExperimentalConvergenceEntry
+        | I::ExperimentalConvergenceAnchor
+        | I::ExperimentalConvergenceLoop => module.zero(call.ty),
         I::InvariantStart | I::Stacksave => module.zero(call.ty),
         I::AllowRuntimeCheck | I::AllowUbsanCheck | I::ExperimentalWidenableCondition => {
             module.const_bool(true)

@@ -13,7 +13,8 @@ use super::regularizer::reshape;
 use super::storage::{Storage, member_offset};
 use crate::Target;
 use crate::legalize::expand::{
-    BuildMore, HEADROOM, check_growth, check_type_limits, expand_instructions, nothing,
+    BuildMore, HEADROOM, check_growth, check_type_limits, expand_instructions, members_to_expand,
+    nothing,
 };
 
 pub fn legalize_memory(module: &mut Module, target: &Target) -> Result<()> {
@@ -215,7 +216,9 @@ impl Pieces {
         let lane_bits = module.bit_size(module.scalar_type(ty)).unwrap_or(0);
         Ok(match module.member_count(ty) {
             Some(_) if layout.size == 0 => Self::Members(0),
-            Some(count) if lane_bits.is_multiple_of(8) => Self::Members(count),
+            Some(_) if lane_bits.is_multiple_of(8) => {
+                Self::Members(members_to_expand(module, ty)?.into())
+            }
             Some(count) => Self::Packed((count * lane_bits) as u32),
             None => {
                 let (mut words, mut offset) = (Vec::new(), 0);

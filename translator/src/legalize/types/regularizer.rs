@@ -18,6 +18,7 @@ use super::wide;
 use crate::Target;
 use crate::legalize::expand::{
     BuildMore, HEADROOM, Helpers, Values, check_growth, check_type_limits, expand_instructions,
+    members_to_expand,
 };
 use crate::spirv::Version;
 
@@ -197,7 +198,7 @@ fn select_members(b: &mut Builder, condition: Value, then: Value, other: Value) 
         return Ok(then);
     }
     let mut whole = b.module.poison(ty);
-    for index in (0..b.module.member_count(ty).unwrap_or(0)).map(|index| index as u32) {
+    for index in 0..members_to_expand(b.module, ty)? {
         let (then, other) = (b.member(then, index), b.member(other, index));
         let member = b.select(condition, then, other);
         whole = b.insert_value(whole, member, &[index]);
