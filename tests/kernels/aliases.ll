@@ -1,6 +1,6 @@
 ; Aliases of every kind, and variables outside global memory.
 ; input: 2
-; output: 30 7 8 20 6
+; output: 30 7 10 20 6
 target triple = "spir64"
 
 @table = internal constant [3 x i32] [i32 10, i32 20, i32 30]
@@ -8,6 +8,7 @@ target triple = "spir64"
 @whole = weak alias [3 x i32], ptr @table
 @generic = addrspace(4) global i32 7
 @fixed = internal addrspace(2) constant [3 x i32] [i32 4, i32 5, i32 6]
+@five = addrspace(3) constant i32 5
 @twice = weak alias i32 (i32), ptr @double
 @llvm.used = appending global [1 x ptr] [ptr @twice], section "llvm.metadata"
 
@@ -21,7 +22,8 @@ define spir_kernel void @test(ptr addrspace(1) %out, ptr addrspace(1) %in) {
   %at = getelementptr i32, ptr @whole, i32 %i
   %a = load i32, ptr %at
   %b = load i32, ptr addrspace(4) @generic
-  %c = call spir_func i32 @twice(i32 4)
+  %local = load i32, ptr addrspace(3) @five
+  %c = call spir_func i32 @twice(i32 %local)
   %d = load i32, ptr @tail
   %step = getelementptr i32, ptr addrspace(2) @fixed, i32 %i
   %cast = addrspacecast ptr addrspace(2) %step to ptr addrspace(4)

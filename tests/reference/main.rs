@@ -2,6 +2,7 @@
 //!
 //! Run by `tools/reference`, which installs those. A missing tool fails the test that needs it.
 
+mod any_language;
 #[path = "../common/mod.rs"]
 mod common;
 mod golden;

@@ -1,21 +1,34 @@
-//! Defines the functions of the C library that compilers call of their own accord.
+//! Defines the functions of the C library that compilers call of their own accord, and those of
+//! libm that OpenCL lacks.
 
 use spv_ir::intrinsics::Intrinsic;
-use spv_ir::{Align, Builder, Flags, IntPredicate, Module, Position, TypeId, Value};
+use spv_ir::{Align, Builder, CastOp, Flags, IntPredicate, Module, Position, TypeId, Value};
 
 use super::functions::{define, make_internal};
 
-/// A name, a signature and a body. The signature has the result first: `p` is a pointer, and `i`
-/// an integer of more than eight bits.
+/// A name, a signature and a body. The signature has the result first: `p` is a pointer, `i` an
+/// integer of more than eight bits, `f` a float, and `v` is void.
 type Definition = (&'static str, &'static [u8], fn(&mut Builder, TypeId, &[Value]));
 
-const DEFINITIONS: [Definition; 6] = [
+const DEFINITIONS: [Definition; 18] = [
     ("memcmp", b"ippi", compare),
     ("bcmp", b"ippi", compare),
     ("strlen", b"ip", length),
     ("memcpy", b"pppi", |b, ty, given| by_intrinsic(b, Intrinsic::Memcpy, ty, given)),
     ("memmove", b"pppi", |b, ty, given| by_intrinsic(b, Intrinsic::Memmove, ty, given)),
     ("memset", b"ppii", |b, ty, given| by_intrinsic(b, Intrinsic::Memset, ty, given)),
+    ("lround", b"if", |b, ty, given| rounded(b, Intrinsic::Round, ty, given[0])),
+    ("lroundf", b"if", |b, ty, given| rounded(b, Intrinsic::Round, ty, given[0])),
+    ("llround", b"if", |b, ty, given| rounded(b, Intrinsic::Round, ty, given[0])),
+    ("llroundf", b"if", |b, ty, given| rounded(b, Intrinsic::Round, ty, given[0])),
+    ("lrint", b"if", |b, ty, given| rounded(b, Intrinsic::Rint, ty, given[0])),
+    ("lrintf", b"if", |b, ty, given| rounded(b, Intrinsic::Rint, ty, given[0])),
+    ("llrint", b"if", |b, ty, given| rounded(b, Intrinsic::Rint, ty, given[0])),
+    ("llrintf", b"if", |b, ty, given| rounded(b, Intrinsic::Rint, ty, given[0])),
+    ("labs", b"ii", magnitude),
+    ("llabs", b"ii", magnitude),
+    ("sincos", b"vfpp", sine_and_cosine),
+    ("sincosf", b"vfpp", sine_and_cosine),
 ];
 
 pub fn supply(module: &mut Module) {
@@ -26,6 +39,8 @@ pub fn supply(module: &mut Module) {
         let Some(signature) = module.signature_of(id).filter(|it| !it.variadic) else { continue };
         let letter = |&ty: &TypeId| match ty {
             TypeId::I16 | TypeId::I32 | TypeId::I64 => b'i',
+            TypeId::FLOAT | TypeId::DOUBLE => b'f',
+            TypeId::VOID => b'v',
             _ if module.is_pointer(ty) => b'p',
             _ => b'?',
         };
@@ -45,8 +60,28 @@ fn by_intrinsic(b: &mut Builder, intrinsic: Intrinsic, result: TypeId, given: &[
         given[1]
     };
     b.intrinsic(intrinsic, TypeId::VOID, &[given[0], source, given[2], b.module.const_bool(false)]);
-    let start = b.cast(spv_ir::CastOp::AddrSpaceCast, given[0], result);
+    let start = b.cast(CastOp::AddrSpaceCast, given[0], result);
     b.ret(Some(start));
+}
+
+fn rounded(b: &mut Builder, rounding: Intrinsic, result: TypeId, number: Value) {
+    let whole = b.intrinsic(rounding, b.type_of(number), &[number]);
+    let integer = b.cast(CastOp::FpToSi, whole, result);
+    b.ret(Some(integer));
+}
+
+fn magnitude(b: &mut Builder, result: TypeId, given: &[Value]) {
+    let number = b.resize(given[0], result, true);
+    let magnitude = b.intrinsic(Intrinsic::Abs, result, &[number, b.module.const_bool(false)]);
+    b.ret(Some(magnitude));
+}
+
+fn sine_and_cosine(b: &mut Builder, _: TypeId, given: &[Value]) {
+    for (function, place) in [(Intrinsic::Sin, given[1]), (Intrinsic::Cos, given[2])] {
+        let value = b.intrinsic(function, b.type_of(given[0]), &[given[0]]);
+        b.store(value, place, None);
+    }
+    b.ret(None);
 }
 
 /// Makes a loop that counts from zero until `step` returns.

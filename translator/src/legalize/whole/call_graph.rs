@@ -2,7 +2,9 @@
 
 use spv_ir::analysis::Graph;
 use spv_ir::entity::{IdSet, SideTable};
-use spv_ir::{Body, CastOp, ConstId, ConstantKind, GlobalId, InstId, Module, Op, Result, Value};
+use spv_ir::{
+    Body, CastOp, ConstId, ConstantKind, GlobalId, InstId, Module, Op, Opcode, Result, Value,
+};
 
 use crate::mapping::friendly::PREFIX;
 use crate::mapping::mangling;
@@ -52,12 +54,12 @@ impl Mentions {
 /// What one function does with functions, and with its stack.
 #[derive(Clone, Default)]
 pub struct Uses {
-    /// The direct calls, in order.
+    /// The direct calls that fit their callee, in order.
     pub calls: Vec<(InstId, GlobalId)>,
     /// The direct calls that cast the callee or give it other types.
     pub misfits: Vec<(InstId, GlobalId)>,
     pub indirect_calls: Vec<InstId>,
-    /// The operands, other than callees, that hold the address of a function.
+    /// The operands that hold the address of a function, and do not just call it.
     pub addresses: Vec<(InstId, usize)>,
     /// The `alloca`s of constant size that are outside the entry block.
     pub late_allocas: Vec<InstId>,
@@ -119,32 +121,40 @@ impl CallGraph {
 
 fn survey(module: &Module, functions: &Mentions, body: &Body) -> Uses {
     let mut uses = Uses::default();
-    for inst in body.insts() {
-        let (operands, mut skipped) = (body.operands(inst), 0);
+    let mut named_callees = 0;
+    let has_work = body.may_hold(Opcode::Call) || body.may_hold(Opcode::Alloca);
+    for inst in body.insts().take_while(|_| has_work) {
         match body[inst].op {
             Op::Call(site) => {
-                skipped = 1;
-                match function_behind(module, operands[0]) {
-                    Some(callee) => {
-                        uses.calls.push((inst, callee));
-                        if operands[0] != callee.into()
-                            || module.call_site(site).signature != module.global(callee).value_type
-                        {
-                            uses.misfits.push((inst, callee));
-                        }
-                    }
-                    None if is_assembly(module, operands[0]) => {}
-                    None => uses.indirect_calls.push(inst),
+                let target = body.operands(inst)[0];
+                let Some(callee) = function_behind(module, target) else {
+                    uses.indirect_calls.extend((!is_assembly(module, target)).then_some(inst));
+                    uses.addresses.extend(functions.leads(target).then_some((inst, 0)));
+                    continue;
+                };
+                named_callees += 1;
+                if target == callee.into()
+                    && module.call_site(site).signature == module.global(callee).value_type
+                {
+                    uses.calls.push((inst, callee));
+                } else {
+                    uses.misfits.push((inst, callee));
                 }
             }
             Op::Alloca { .. } if body.block_of(inst) != body.entry() => {
-                uses.late_allocas.extend(module.as_bits(operands[0]).map(|_| inst));
+                uses.late_allocas.extend(module.as_bits(body.operands(inst)[0]).map(|_| inst));
             }
             _ => {}
         }
-        for (position, &operand) in operands.iter().enumerate().skip(skipped) {
-            if functions.leads(operand) && !names_a_block(module, body, inst, operand) {
-                uses.addresses.push((inst, position));
+    }
+    // Nearly every body names functions only to call them, which one flat scan shows.
+    if body.operand_pool().iter().filter(|&&it| functions.leads(it)).count() > named_callees {
+        for inst in body.insts() {
+            let skipped = usize::from(matches!(body[inst].op, Op::Call(_)));
+            for (position, &operand) in body.operands(inst).iter().enumerate().skip(skipped) {
+                if functions.leads(operand) && !names_a_block(module, body, inst, operand) {
+                    uses.addresses.push((inst, position));
+                }
             }
         }
     }

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use spv_ir::entity::SideTable;
 use spv_ir::{
-    AttachmentsId, CastOp, ConstId, Flags, GlobalId, Linkage, Module, Op, Opcode, Result, Type,
-    TypeId, Value,
+    Align, AttachmentsId, Builder, CastOp, ConstId, Flags, GlobalId, Linkage, Module, Op, Opcode,
+    Result, Type, TypeId, Value,
 };
 
 use super::aliases;
@@ -27,7 +27,7 @@ pub fn prepare_globals(module: &mut Module, _: &Target) -> Result<()> {
     if module.triple.split('-').nth(1) == Some("amd") {
         size_for_amd(module);
     }
-    remove_markers(module)?;
+    expose_pointers(module)?;
     move_generic_variables(module)?;
     copy_cast_constants(module)
 }
@@ -64,21 +64,38 @@ fn size_for_amd(module: &mut Module) {
     }
 }
 
-/// Removes the calls that only say something about their first argument.
-fn remove_markers(module: &mut Module) -> Result<()> {
-    let mut plans = SideTable::<GlobalId, Option<Arc<()>>>::new();
+/// Replaces the calls that would hide where a pointer comes from.
+fn expose_pointers(module: &mut Module) -> Result<()> {
+    type Rewrite = fn(&mut Builder, TypeId, &[Value]) -> Option<Value>;
+    const REWRITES: [(&str, Rewrite); 3] = [
+        (ASSIGN_TYPE, |_, result, given| given.first().copied().filter(|_| result == TypeId::VOID)),
+        ("llvm.threadlocal.address.", |b, result, given| {
+            given.first().copied().filter(|&it| b.type_of(it) == result)
+        }),
+        ("llvm.load.relative.", load_relative),
+    ];
+    let mut plans = SideTable::<GlobalId, Option<Arc<Rewrite>>>::new();
     for id in module.globals() {
         let name = module.global_name(id);
-        if name.starts_with(ASSIGN_TYPE.as_bytes()) || name.starts_with(b"llvm.threadlocal.address")
+        if let Some(&(_, rewrite)) = REWRITES.iter().find(|row| name.starts_with(row.0.as_bytes()))
         {
-            plans[id] = Some(Arc::new(()));
+            plans[id] = Some(Arc::new(rewrite));
         }
     }
-    rewrite_calls(module, &plans, |b, (), _, call, arguments| {
-        let keeps_type =
-            |&first: &Value| [TypeId::VOID, b.type_of(first)].contains(&b.body[call].ty);
-        Ok(arguments.first().copied().filter(keeps_type))
+    rewrite_calls(module, &plans, |b, rewrite, _, call, given| {
+        Ok(rewrite(b, b.body[call].ty, given))
     })
+}
+
+/// The result is in another variable than the table, so no GEP may lead to it.
+fn load_relative(b: &mut Builder, result: TypeId, given: &[Value]) -> Option<Value> {
+    let (&[table, offset], number) = (given, b.module.pointer_sized_int(0)) else { return None };
+    let entry = b.gep(TypeId::I8, table, &[offset], Flags::empty());
+    let distance = b.load(TypeId::I32, entry, Align::from_bytes(4));
+    let (start, distance) =
+        (b.cast(CastOp::PtrToInt, table, number), b.resize(distance, number, true));
+    let address = b.add(start, distance);
+    Some(b.cast(CastOp::IntToPtr, address, result))
 }
 
 pub fn cast_constant(module: &Module, pointer: Value, ty: TypeId) -> Value {
@@ -143,7 +160,7 @@ fn copy_cast_constants(module: &mut Module) -> Result<()> {
                 base = body.operands(step)[0];
             }
             let Some(mut pointer) = in_copy(module, &mut copies, base) else { continue };
-            let mut b = spv_ir::Builder::before(module, &mut body, cast);
+            let mut b = Builder::before(module, &mut body, cast);
             for &step in steps.iter().rev() {
                 let operands = [&[pointer], &b.body.operands(step)[1..]].concat();
                 pointer =

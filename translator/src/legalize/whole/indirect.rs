@@ -16,7 +16,7 @@ use super::functions::{add_function, define, forward};
 use super::traps::ends_work_item;
 use crate::Target;
 
-const EXTENSION: &str = "SPV_INTEL_function_pointers";
+pub const FUNCTION_POINTERS: &str = "SPV_INTEL_function_pointers";
 /// Programs may keep flags in the low bits of an address, as C++'s member pointers do.
 const SPACING: u32 = 16;
 
@@ -24,7 +24,7 @@ type Numbers = SideTable<GlobalId, u32>;
 
 pub fn dispatch(module: &mut Module, target: &Target, graph: &CallGraph) -> Result<bool> {
     let has_calls = graph.any(|uses| !uses.indirect_calls.is_empty());
-    if !has_calls && graph.address_taken.is_empty() || target.allowance.permits(EXTENSION) {
+    if !has_calls && graph.address_taken.is_empty() || target.allowance.permits(FUNCTION_POINTERS) {
         return Ok(false);
     }
     let mut numbers = Numbers::new();
@@ -79,7 +79,7 @@ pub fn dispatch(module: &mut Module, target: &Target, graph: &CallGraph) -> Resu
 
 fn needs_extension(message: &str) -> Error {
     Error::unsupported(message).with_help(format!(
-        "link the whole program first, or allow function pointers with --spirv-ext=+{EXTENSION}"
+        "link the whole program first, or allow function pointers with --spirv-ext=+{FUNCTION_POINTERS}"
     ))
 }
 

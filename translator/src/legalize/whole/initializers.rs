@@ -3,6 +3,8 @@
 //! An initialiser can name only earlier variables, so one link of each cycle is missing. And drivers
 //! that are built on LLVM fail on the constant expressions which it has dropped.
 //!
+//! Local memory cannot have an initialiser at all.
+//!
 //! Each kernel and export starts by writing those parts, so that the host need do nothing. In a
 //! constant, all write the same value. In a variable, a pointer is swapped atomically for a mark
 //! that no address equals. Any other part of a variable is left to `spirv$device$init`.
@@ -39,6 +41,7 @@ struct Part {
 }
 
 pub fn legalize_initializers(module: &mut Module, _: &Target) -> Result<()> {
+    let (mut on_entry, mut once) = (take_local_constants(module), Vec::new());
     let mut variables = module.globals();
     variables.retain(|&id| {
         let initializer = module.global(id).as_variable().and_then(|it| it.initializer);
@@ -46,11 +49,10 @@ pub fn legalize_initializers(module: &mut Module, _: &Target) -> Result<()> {
             |it| module.constant_kind(it).is_none_or(|kind| kind.operands().next().is_some());
         initializer.is_some_and(has_parts) && !is_for_llvm(module, id)
     });
-    if variables.is_empty() {
+    if variables.is_empty() && on_entry.is_empty() {
         return Ok(());
     }
     let ranks = Ranks::of(module, &variables);
-    let (mut on_entry, mut once) = (Vec::new(), Vec::new());
     for id in variables {
         let global = module.global(id);
         let Some(variable) = global.as_variable() else { continue };
@@ -66,8 +68,7 @@ pub fn legalize_initializers(module: &mut Module, _: &Target) -> Result<()> {
                 module.blame_global(error.with_help("put the variable in global memory"), id)
             );
         }
-        let natural = module.layout_of(global.value_type).map_or(Align::ONE, |layout| layout.align);
-        let (align, is_constant) = (global.align.unwrap_or(natural), variable.constant);
+        let (align, is_constant) = (alignment(module, id), variable.constant);
         let new = ranks.without_late_parts(module, id, old, 0, &mut |offset, value| {
             let (ty, align) = (module.constant_type(value), align.at_offset(offset));
             let is_swapped = !is_constant
@@ -84,9 +85,7 @@ pub fn legalize_initializers(module: &mut Module, _: &Target) -> Result<()> {
                 || module.const_expr(ty, Op::Cast(CastOp::IntToPtr), Flags::empty(), &mark);
             if is_swapped { marked() } else { module.zero(ty) }
         });
-        if let Some(variable) = module.global_mut(id).as_variable_mut() {
-            (variable.initializer, variable.constant) = (Some(new), false);
-        }
+        set_variable(module, id, new);
     }
     if !once.is_empty() {
         let filler = add_filler(module, &once);
@@ -104,6 +103,41 @@ pub fn legalize_initializers(module: &mut Module, _: &Target) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Local memory starts undefined in each work-group.
+fn take_local_constants(module: &mut Module) -> Vec<Part> {
+    let mut parts = Vec::new();
+    for id in module.globals() {
+        let global = module.global(id);
+        let constant =
+            global.as_variable().filter(|it| it.constant && global.address_space == space::LOCAL);
+        if let Some(value) =
+            constant.and_then(|it| it.initializer).filter(|&it| !module.is_undef_or_poison(it))
+        {
+            parts.push(Part {
+                variable: id,
+                offset: 0,
+                align: alignment(module, id),
+                value,
+                is_swapped: false,
+            });
+            set_variable(module, id, module.undef(global.value_type));
+        }
+    }
+    parts
+}
+
+fn alignment(module: &Module, id: GlobalId) -> Align {
+    let natural = module.layout_of(module.global(id).value_type).map(|layout| layout.align);
+    module.global(id).align.or(natural).unwrap_or(Align::ONE)
+}
+
+/// Gives a variable a new initialiser, and lets it be written.
+fn set_variable(module: &mut Module, id: GlobalId, initializer: Value) {
+    if let Some(variable) = module.global_mut(id).as_variable_mut() {
+        (variable.initializer, variable.constant) = (Some(initializer), false);
+    }
 }
 
 /// Variables are ranked so that each follows those that it names, as far as cycles allow. A

@@ -9,18 +9,13 @@
 use hashbrown::HashMap;
 use spv_ir::entity::SideTable;
 use spv_ir::{
-    Access, Align, Body, Builder, ConstantKind, DataLayout, Error, Flags, GlobalId, InstId, Module,
-    Op, Replacements, Result, Type, TypeId, TypeLayout, Value,
+    Access, Align, Body, Builder, DataLayout, Error, Flags, GlobalId, InstId, Module, Op,
+    Replacements, Result, Type, TypeId, TypeLayout, Value,
 };
 
 use super::retype::{TypeMap, listed, map_attributes};
-use crate::spirv::MAX_WORD_COUNT;
 use crate::{Target, kernel_layout};
 
-/// The most members that one instruction gives a constant.
-const LONGEST: u64 = MAX_WORD_COUNT as u64 - 3;
-/// The length of the pieces of a longer array.
-const PIECE: u64 = 1 << 15;
 /// The most scalars that one load or store is split into.
 const MOST_ACCESSES: u64 = 1 << 16;
 
@@ -46,7 +41,7 @@ pub fn keep_layout(module: &mut Module, target: &Target) -> Result<()> {
         module.set_data_layout(source);
     }
     if !target.allowance.permits("SPV_INTEL_long_composites") {
-        split_long_initializers(module);
+        super::long_constants::split_initializers(module);
     }
     Ok(())
 }
@@ -388,65 +383,4 @@ struct Place {
     pointer: Value,
     align: Align,
     flags: Flags,
-}
-
-/// Regroups the initialisers that hold an array too long for one instruction. Code is not
-/// affected, since each access names its own type.
-fn split_long_initializers(module: &mut Module) {
-    if !module.all_types().any(|(_, ty)| matches!(*ty, Type::Array { len, .. } if len > LONGEST)) {
-        return;
-    }
-    let mut done = HashMap::new();
-    for id in module.globals() {
-        let global = module.global(id);
-        let Some(old) = global.as_variable().and_then(|variable| variable.initializer) else {
-            continue;
-        };
-        let align = global.align.or(module.layout_of(global.value_type).map(|layout| layout.align));
-        if let Some(new) = regrouped(module, old, &mut done) {
-            let ty = module.constant_type(new);
-            let global = module.global_mut(id);
-            (global.value_type, global.align) = (ty, align);
-            global.operands_mut().for_each(|initializer| *initializer = new);
-        }
-    }
-}
-
-/// The same bytes in shorter runs; `None` if the constant can stay. Alignment is kept too.
-fn regrouped(
-    module: &Module,
-    value: Value,
-    done: &mut HashMap<Value, Option<Value>>,
-) -> Option<Value> {
-    let ty = module.constant_type(value);
-    let has_members =
-        matches!(module.constant_kind(value)?, ConstantKind::Aggregate(_) | ConstantKind::Bytes(_));
-    if !has_members || !module.is_aggregate(ty) || module.layout_of(ty)?.size <= LONGEST {
-        return None;
-    }
-    if let Some(&known) = done.get(&value) {
-        return known;
-    }
-    let old: Vec<Value> = (0..).map_while(|index| module.const_member(value, index)).collect();
-    let mut members: Vec<Value> =
-        old.iter().map(|&it| regrouped(module, it, done).unwrap_or(it)).collect();
-    let (body, is_changed) = (module.struct_body(ty), members != old);
-    let is_long = body.is_none() && old.len() as u64 > LONGEST;
-    let as_struct = |members: &[Value]| {
-        let fields: Vec<TypeId> = members.iter().map(|&it| module.constant_type(it)).collect();
-        module
-            .const_aggregate(module.struct_type(&fields, body.is_some_and(|it| it.packed)), members)
-    };
-    if is_long && !is_changed {
-        let array = |run: &[Value]| {
-            module.const_aggregate(
-                module.array_type(module.constant_type(run[0]), run.len() as u64),
-                run,
-            )
-        };
-        members = members.chunks(PIECE as usize).map(array).collect();
-    }
-    let new = (is_long || is_changed).then(|| as_struct(&members));
-    done.insert(value, new);
-    new
 }

@@ -13,6 +13,7 @@ mod indirect;
 mod initializers;
 mod kernels;
 mod layout;
+mod long_constants;
 mod private_state;
 mod prune;
 mod retype;

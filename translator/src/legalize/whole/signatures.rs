@@ -1,25 +1,38 @@
 //! Bridges calls whose types are not the callee's, as C makes without a prototype.
 
 use spv_ir::{
-    Builder, CastOp, GlobalId, InstId, Module, Replacements, Result, Type, TypeId, Value,
+    Builder, CastOp, GlobalId, InstId, Module, Op, Replacements, Result, Type, TypeId, Value,
 };
 
 use super::call_graph::CallGraph;
 use super::functions::attributes_of;
+use super::indirect::FUNCTION_POINTERS;
 use crate::Target;
 
-pub fn bridge(module: &mut Module, _: &Target, graph: &CallGraph) -> Result<bool> {
+pub fn bridge(module: &mut Module, target: &Target, graph: &CallGraph) -> Result<bool> {
     if !graph.any(|uses| !uses.misfits.is_empty()) {
         return Ok(false);
     }
+    let has_pointers = target.allowance.permits(FUNCTION_POINTERS);
     module.edit_bodies(
         |_| true,
         |module, id, body| {
             let mut replacements = Replacements::new();
             for &(call, callee) in &graph.uses[id].misfits {
-                if let Some(result) =
-                    bridge_call(&mut Builder::before(module, body, call), call, callee)
+                let mut b = Builder::before(module, body, call);
+                if b.body[call].op.call_site().map(|it| module.call_site(it).signature)
+                    == Some(module.global(callee).value_type)
                 {
+                    body.operands_mut(call)[0] = callee.into();
+                } else if has_pointers && !module.is_declaration(callee) {
+                    // The driver then decides what the mismatch means, as a CPU's ABI does.
+                    let pointer = b.value(
+                        Op::Cast(CastOp::BitCast),
+                        b.type_of(callee.into()),
+                        &[callee.into()],
+                    );
+                    body.operands_mut(call)[0] = pointer;
+                } else if let Some(result) = bridge_call(&mut b, call, callee) {
                     body.replace(call, result, &mut replacements);
                 }
             }
@@ -33,11 +46,6 @@ pub fn bridge(module: &mut Module, _: &Target, graph: &CallGraph) -> Result<bool
 /// `None` if it cannot be done, which lowering reports.
 fn bridge_call(b: &mut Builder, call: InstId, callee: GlobalId) -> Option<Value> {
     let module = b.module;
-    let site = module.call_site(b.body[call].op.call_site()?);
-    if site.signature == module.global(callee).value_type {
-        b.body.operands_mut(call)[0] = callee.into();
-        return None;
-    }
     // What a declaration really takes is not known here.
     let signature =
         module.signature_of(callee).filter(|it| !it.variadic && !module.is_declaration(callee))?;

@@ -375,7 +375,6 @@ impl Walker<'_> {
             }
             Op::Call(_) => match module.callee(self.body, inst) {
                 Some(_) if self.passes_on(inst) => None,
-                Some(_) if self.intrinsic(inst) == Some(Intrinsic::LoadRelative) => Some(MEMORY),
                 Some(callee) if self.overloaded.contains(callee) => Some(PRIVATE),
                 Some(callee) => Some(Flow::of_global(callee)),
                 None => Some(OUTSIDE),
@@ -391,12 +390,7 @@ impl Walker<'_> {
             && matches!(
                 self.intrinsic(call),
                 Some(
-                    Ptrmask
-                        | LaunderInvariantGroup
-                        | StripInvariantGroup
-                        | PtrAnnotation
-                        | SsaCopy
-                        | LoadRelative
+                    Ptrmask | LaunderInvariantGroup | StripInvariantGroup | PtrAnnotation | SsaCopy
                 )
             )
     }
