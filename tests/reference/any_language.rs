@@ -6,6 +6,11 @@ use crate::common::{files, root};
 use crate::kernels::Program;
 use crate::tools::{Launch, filter, llvm, run_on_pocl, translate};
 
+fn rustc(source: &[u8], level: &str) -> Vec<u8> {
+    let flags = ["-", "--edition=2024", "--crate-type=lib", "--emit=llvm-ir=-", level];
+    filter(Command::new("rustc").args(flags), source)
+}
+
 /// `None` where the example panics.
 fn collatz_steps(start: u32) -> Option<u32> {
     let (mut number, mut steps) = (Some(start).filter(|&start| start != 0)?, 0);
@@ -24,13 +29,22 @@ fn the_rust_example_runs_and_a_panic_ends_only_its_work_item() {
     let expected: Vec<u32> = starts.iter().map(|&it| collatz_steps(it).unwrap_or(0)).collect();
     assert_eq!([expected[27], expected[100]], [111, 0]);
     for level in ["-Copt-level=0", "-Copt-level=3"] {
-        let flags = ["-", "--edition=2024", "--crate-type=lib", "--emit=llvm-ir=-", level];
-        let ir = filter(Command::new("rustc").args(flags), &source);
+        let ir = rustc(&source, level);
         let spirv = translate(&["--to-spirv", "--kernel=collatz"], &ir);
         // The work-items past the end of the buffers fail their bounds checks.
         let launch =
             Launch { kernel: "collatz", items: 320, group: 16, input: &starts, output_len: 320 };
         assert_eq!(run_on_pocl(&spirv, &launch), [&expected[..], &[0; 64]].concat(), "{level}");
+    }
+}
+
+#[test]
+fn rust_runs() {
+    for path in files("kernels", &["rs"]) {
+        let (program, source) = (Program::load(&path), std::fs::read(&path).unwrap());
+        for level in ["-Copt-level=0", "-Copt-level=3"] {
+            program.check(&program.lower(&rustc(&source, level)), level);
+        }
     }
 }
 

@@ -4,17 +4,17 @@
 //! has none, and otherwise becomes a function that calls the target. A variable cannot have two.
 
 use hashbrown::HashMap;
-use spv_ir::analysis::Graph;
 use spv_ir::{Error, Function, GlobalId, GlobalKind, Module, Result, Value};
 
 use super::call_graph::without_casts;
 use super::functions::{define, forward};
+use super::references::References;
 
 pub fn resolve(module: &mut Module) -> Result<()> {
     let mut aliases = Vec::new();
     for id in module.globals() {
         match module.global(id).kind {
-            GlobalKind::Alias(target) => aliases.push((id, target)),
+            GlobalKind::Alias(_) => aliases.push(id),
             GlobalKind::IFunc(_) => {
                 let error = Error::unsupported("a device has no loader to resolve an `ifunc`")
                     .with_help("call one of its versions directly");
@@ -28,7 +28,7 @@ pub fn resolve(module: &mut Module) -> Result<()> {
     }
     let targets = final_targets(module, &aliases);
     module.replace_constants(|value| targets.get(&value).copied())?;
-    for (id, _) in aliases {
+    for id in aliases {
         let alias = module.global(id).clone();
         let target =
             targets.get(&Value::from(id)).and_then(|&it| without_casts(module, it).as_global());
@@ -49,21 +49,9 @@ pub fn resolve(module: &mut Module) -> Result<()> {
 }
 
 /// What each alias stands for, with no alias left in it.
-fn final_targets(module: &Module, aliases: &[(GlobalId, Value)]) -> HashMap<Value, Value> {
-    let root = GlobalId::new(module.global_count());
-    let mut edges = Vec::new();
-    for &(id, target) in aliases {
-        edges.push((root, id));
-        let (mut work, mut seen) = (vec![target], hashbrown::HashSet::new());
-        while let Some(value) = work.pop() {
-            edges.extend(value.as_global().map(|named| (id, named)));
-            let parts = module.constant_kind(value).into_iter().flat_map(|kind| kind.operands());
-            work.extend(parts.filter(|&part| seen.insert(part)));
-        }
-    }
-    let graph = Graph::from_edges(root.index() + 1, Some(root), &edges);
+fn final_targets(module: &Module, aliases: &[GlobalId]) -> HashMap<Value, Value> {
     let (mut targets, mut done) = (HashMap::<Value, Value>::new(), HashMap::new());
-    for &id in graph.reverse_postorder().iter().skip(1).rev() {
+    for id in References::of(module, aliases, aliases).users_last() {
         if let GlobalKind::Alias(target) = module.global(id).kind {
             let target = module.map_constant(target, &mut done, &|it| targets.get(&it).copied());
             targets.insert(id.into(), target);

@@ -32,6 +32,18 @@ const DEFINITIONS: [Definition; 18] = [
 ];
 
 pub fn supply(module: &mut Module) {
+    // Each C++ class's type info points to one of these, which only the C++ runtime looks into.
+    for id in module.globals() {
+        if module.is_declaration(id) && module.global_name(id).starts_with(b"_ZTVN10__cxxabiv1") {
+            let ty = module.array_type(TypeId::I64, 4);
+            let blank = spv_ir::Variable::new(Some(module.zero(ty)), true);
+            let global = module.global_mut(id);
+            if global.as_variable().is_some() {
+                (global.value_type, global.kind) = (ty, spv_ir::GlobalKind::Variable(blank));
+                make_internal(global);
+            }
+        }
+    }
     for (name, shape, build) in DEFINITIONS {
         let Some(id) = module.find_global(name).filter(|&id| module.is_declaration(id)) else {
             continue;

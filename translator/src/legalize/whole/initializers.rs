@@ -9,23 +9,18 @@
 //! constant, all write the same value. In a variable, a pointer is swapped atomically for a mark
 //! that no address equals. Any other part of a variable is left to `spirv$device$init`.
 
-use spv_ir::analysis::Graph;
 use spv_ir::entity::SideTable;
 use spv_ir::{
     Access, Align, AtomicOrdering, BinaryOp, Builder, CastOp, ConstId, ConstantKind, Error, Flags,
-    GlobalId, Module, Op, Result, TypeId, Value, entity,
+    GlobalId, Module, Op, Result, TypeId, Value,
 };
 
-use super::call_graph::{Mentions, is_for_llvm};
+use super::call_graph::is_for_llvm;
 use super::constructors::{INIT_KERNEL, call_first, start_with_calls};
 use super::functions::{add_function, define, edit_attributes, is_kernel, without_attrs};
+use super::references::References;
 use crate::Target;
 use crate::mapping::memory::space;
-
-entity! {
-    /// A global or a constant.
-    struct Vertex;
-}
 
 /// What stands for a pointer until it is filled in.
 const MARK: i64 = -3;
@@ -53,7 +48,7 @@ pub fn legalize_initializers(module: &mut Module, _: &Target) -> Result<()> {
         return Ok(());
     }
     let ranks = Ranks::of(module, &variables);
-    for id in variables {
+    for &id in &variables {
         let global = module.global(id);
         let Some(variable) = global.as_variable() else { continue };
         let Some(old) = variable.initializer.filter(|&it| ranks.get(it) >= ranks.get(id.into()))
@@ -87,6 +82,7 @@ pub fn legalize_initializers(module: &mut Module, _: &Target) -> Result<()> {
         });
         set_variable(module, id, new);
     }
+    unmark_constants_that_name_variables(module, &variables);
     if !once.is_empty() {
         let filler = add_filler(module, &once);
         call_first(module, INIT_KERNEL, &[filler])?;
@@ -103,6 +99,23 @@ pub fn legalize_initializers(module: &mut Module, _: &Target) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// PoCL gives a wrong address to a constant whose initialiser leads to memory that can be written.
+fn unmark_constants_that_name_variables(module: &mut Module, holders: &[GlobalId]) {
+    let is_written =
+        |&id: &GlobalId| module.global(id).as_variable().is_some_and(|it| !it.constant);
+    let written = module.globals().into_iter().filter(is_written);
+    let leading = References::of(module, holders, &[]).leading_to(written);
+    for &id in holders.iter().filter(|&&id| leading.contains(id)) {
+        let global = module.global_mut(id);
+        let can_be_written = global.address_space != space::CONSTANT;
+        global
+            .as_variable_mut()
+            .filter(|_| can_be_written)
+            .into_iter()
+            .for_each(|it| it.constant = false);
+    }
 }
 
 /// Local memory starts undefined in each work-group.
@@ -149,29 +162,9 @@ struct Ranks {
 
 impl Ranks {
     fn of(module: &Module, variables: &[GlobalId]) -> Self {
-        let is_listed: spv_ir::entity::IdSet<GlobalId> = variables.iter().copied().collect();
-        let mentions = Mentions::of(module, |id| is_listed.contains(id));
-        let globals = module.global_count();
-        let vertex = |value: Value| {
-            let constant = value.as_const().map_or(0, |id| globals + id.index());
-            Vertex::new(value.as_global().map_or(constant, GlobalId::index))
-        };
-        let root = Vertex::new(globals + module.constant_count());
-        let mut edges = Vec::new();
-        for &id in variables {
-            edges.push((root, vertex(id.into())));
-            edges.extend(module.global(id).operands().map(|it| (vertex(id.into()), vertex(it))));
-        }
-        for (id, constant) in module.all_constants().filter(|&(id, _)| mentions.leads(id.into())) {
-            let parts = constant.kind.operands().filter(|&part| mentions.leads(part));
-            edges.extend(parts.map(|part| (vertex(id.into()), vertex(part))));
-        }
-        let graph = Graph::from_edges(root.index() + 1, Some(root), &edges);
         let mut ranks = Self { globals: SideTable::new(), constants: SideTable::new() };
-        for (rank, vertex) in (1..).zip(graph.reverse_postorder().iter().rev()) {
-            if vertex.index() < globals {
-                ranks.globals[GlobalId::new(vertex.index())] = rank;
-            }
+        for (rank, id) in (1..).zip(References::of(module, variables, variables).users_last()) {
+            ranks.globals[id] = rank;
         }
         for (id, constant) in module.all_constants() {
             let rank = match &constant.kind {

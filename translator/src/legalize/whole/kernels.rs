@@ -1,14 +1,16 @@
 //! Makes entry points of the functions that the options name, and keeps calls away from them.
 
 use spv_ir::entity::SideTable;
-use spv_ir::{AttrKind, CallingConv, Error, GlobalId, Module, Result, TypeId, Value};
+use spv_ir::{AttrKind, CallingConv, Error, GlobalId, Module, Result, TypeId, Value, Visibility};
 
-use super::call_graph::CallGraph;
+use super::call_graph::{CallGraph, is_for_llvm};
 use super::functions::{
-    define, edit_attributes, forward, is_kernel, outline, redirect, without_attrs,
+    define, edit_attributes, forward, is_kernel, make_internal, outline, redirect, without_attrs,
 };
+use super::references::References;
 use super::{c_library, exceptions, prune};
 use crate::Target;
+use crate::mapping::friendly::Friendly;
 
 /// `ptx_kernel` and `amdgpu_kernel`.
 const OTHER_KERNEL_CONVENTIONS: [CallingConv; 2] = [CallingConv(71), CallingConv(91)];
@@ -31,12 +33,49 @@ pub fn select_kernels(module: &mut Module, target: &Target) -> Result<()> {
         let id = id.ok_or_else(|| no_such_function(module, name))?;
         make_kernel(module, id).map_err(|error| module.blame_global(error, id))?;
     }
+    if !target.options.kernels.is_empty() {
+        unexport(module, |module, id| {
+            module.global(id).visibility == Some(Visibility::Hidden)
+                || is_mangled_by_rustc(module.global_name(id))
+        });
+    }
     if is_foreign(target) {
         exceptions::remove(module)?;
-        prune::prune(module)?;
+        prune::prune(module);
     }
     c_library::supply(module);
     Ok(())
+}
+
+/// Whether a name has a hash in it, so that only the same build could link to it.
+fn is_mangled_by_rustc(name: &[u8]) -> bool {
+    const HASH: usize = "17h0123456789abcdefE".len();
+    let has_hash = name.len().checked_sub(HASH).is_some_and(|at| name[at..].starts_with(b"17h"));
+    name.starts_with(b"_R") || name.starts_with(b"_ZN") && has_hash
+}
+
+fn unexport(module: &mut Module, chosen: impl Fn(&Module, GlobalId) -> bool) {
+    for id in module.globals() {
+        let is_export = !module.global(id).linkage.is_local() && !module.is_declaration(id);
+        if is_export && !is_kernel(module, id) && !is_for_llvm(module, id) && chosen(module, id) {
+            make_internal(module.global_mut(id));
+        }
+    }
+}
+
+/// Host code beside the named kernels, such as a `main` that opens files, would keep a driver from
+/// linking them. Requires: builtins have their `__spirv_*` names.
+pub fn unexport_host_code(module: &mut Module) {
+    let globals = module.globals();
+    let is_import = |&id: &GlobalId| {
+        module.is_declaration(id) && !is_for_llvm(module, id) && Friendly::of(module, id).is_none()
+    };
+    let kernels: Vec<GlobalId> =
+        globals.iter().copied().filter(|&id| is_kernel(module, id)).collect();
+    let references = References::of(module, &globals, &kernels);
+    let imports = globals.into_iter().filter(is_import).filter(|&id| !references.is_reached(id));
+    let needy = references.leading_to(imports);
+    unexport(module, |_, id| needy.contains(id));
 }
 
 fn no_such_function(module: &Module, name: &str) -> Error {

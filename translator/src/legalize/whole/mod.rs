@@ -16,6 +16,7 @@ mod layout;
 mod long_constants;
 mod private_state;
 mod prune;
+mod references;
 mod retype;
 mod signatures;
 mod space_flow;
@@ -37,12 +38,13 @@ use crate::Target;
 /// Leaves only direct calls that return, with the callee's own types, and none of a kernel.
 pub fn legalize_calls(module: &mut Module, target: &Target) -> Result<()> {
     type Step = fn(&mut Module, &Target, &CallGraph) -> Result<bool>;
-    const STEPS: [Step; 6] = [
+    const STEPS: [Step; 7] = [
         signatures::bridge,
         allocas::hoist,
         indirect::dispatch,
         kernels::wrap_called,
         traps::end_work_items,
+        traps::return_from_unreachable,
         private_state::lower_thread_locals,
     ];
     exceptions::remove(module)?;

@@ -10,7 +10,7 @@ use spv_ir::{
 
 use super::functions::start_of;
 use super::globals::cast_constant;
-use super::kernels::is_foreign;
+use super::kernels::{is_foreign, unexport_host_code};
 use super::prune::prune;
 use super::retype::{TypeMap, listed, map_attributes};
 use super::space_flow::{Demand, Flow, MEMORY, Node, is_overloaded, is_placeless};
@@ -18,8 +18,11 @@ use crate::Target;
 use crate::mapping::memory::space;
 
 pub fn infer_address_spaces(module: &mut Module, target: &Target) -> Result<()> {
+    if !target.options.kernels.is_empty() {
+        unexport_host_code(module);
+    }
     if is_foreign(target) {
-        prune(module)?;
+        prune(module);
     } else if !module.globals().iter().any(|&id| is_placeless(module, id)) {
         return Ok(());
     }
@@ -61,7 +64,10 @@ pub fn infer_address_spaces(module: &mut Module, target: &Target) -> Result<()> 
             Ok(())
         },
     )?;
-    if is_foreign(target) { prune(module) } else { Ok(()) }
+    if is_foreign(target) {
+        prune(module);
+    }
+    Ok(())
 }
 
 fn constant_as(module: &Module, pointer: Value, ty: TypeId) -> Value {

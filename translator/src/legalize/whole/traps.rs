@@ -7,12 +7,13 @@ use spv_ir::entity::IdSet;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{
     Align, AttrKind, Body, Builder, Error, Global, GlobalId, GlobalKind, InstId, IntPredicate,
-    Module, Op, Position, Result, TypeId, Value, Variable,
+    Module, Op, Opcode, Position, Result, TypeId, Value, Variable,
 };
 
 use super::call_graph::CallGraph;
 use super::exceptions::THROWERS;
 use super::functions::{attributes_of, make_internal, move_to_start, remove_unreachable_blocks};
+use super::kernels::is_foreign;
 use super::private_state::make_private;
 use crate::Target;
 use crate::legalize::calls::remove_unused_declarations;
@@ -27,7 +28,8 @@ pub fn ends_work_item(module: &Module, id: GlobalId) -> bool {
         && match module.intrinsic_of(id) {
             Some(it) => matches!(it, Intrinsic::Trap | Intrinsic::Debugtrap | Intrinsic::Ubsantrap),
             None => {
-                (never_returns() || module.global_name(id) == b"abort")
+                (never_returns()
+                    || matches!(module.global_name(id), b"abort" | b"__cxa_pure_virtual"))
                     && Friendly::of(module, id).is_none()
             }
         }
@@ -59,6 +61,33 @@ pub fn end_work_items(module: &mut Module, _: &Target, graph: &CallGraph) -> Res
     make_private(module, &CallGraph::of(module)?, &[flag], |_, _| Ok(()))?;
     remove_unused_declarations(module, &enders)?;
     Ok(true)
+}
+
+/// PoCL crashes on some of the `unreachable`s that other languages put under a `switch`, and any
+/// behaviour is right there.
+pub fn return_from_unreachable(
+    module: &mut Module,
+    target: &Target,
+    _: &CallGraph,
+) -> Result<bool> {
+    module.edit_bodies(
+        |body| is_foreign(target) && body.may_hold(Opcode::Unreachable),
+        |module, id, body| {
+            let ends: Vec<InstId> = body.blocks().filter_map(|it| body.terminator(it)).collect();
+            for end in ends {
+                if body[end].op == Op::Unreachable {
+                    body.rewrite(end, Op::Ret, TypeId::VOID, any_result(module, id).as_slice());
+                }
+            }
+            Ok(())
+        },
+    )?;
+    Ok(false)
+}
+
+fn any_result(module: &Module, function: GlobalId) -> Option<Value> {
+    let result = module.signature_of(function)?.result;
+    (result != TypeId::VOID).then(|| module.undef(result))
 }
 
 fn refuse_throws(module: &Module, graph: &CallGraph) -> Result<()> {
@@ -98,8 +127,7 @@ impl Ending<'_> {
         if graph.is_called(id) {
             b.store(module.const_int(TypeId::I8, 1), self.flag, Align::ONE);
         }
-        let result = module.signature_of(id).map(|it| it.result).filter(|&ty| ty != TypeId::VOID);
-        b.ret(result.map(|ty| module.undef(ty)));
+        b.ret(any_result(module, id));
 
         // From the last call to the first, so that each instruction moves once.
         let calls = graph.uses[id].calls.iter().rev();
