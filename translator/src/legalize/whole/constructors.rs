@@ -1,12 +1,10 @@
 //! Runs constructors now where that can be done, and otherwise from kernels that a host launches.
 
-use spv_ir::{
-    Builder, CallingConv, Error, GlobalId, Linkage, Md, Module, Position, Result, TypeId,
-};
+use spv_ir::{CallingConv, Error, GlobalId, Linkage, Md, Module, Result, TypeId};
 
 use super::call_graph::function_behind;
 use super::evaluate::Machine;
-use super::functions::{add_function, define, is_kernel};
+use super::functions::{add_function, define, is_kernel, start_with};
 use crate::Target;
 use crate::mapping::metadata;
 use crate::spirv::Need;
@@ -94,17 +92,8 @@ pub fn call_first(module: &mut Module, name: &str, functions: &[GlobalId]) -> Re
         let error = Error::unsupported("this name is needed for a kernel").with_help("rename it");
         return Err(module.blame_global(error, kernel));
     }
-    start_with_calls(module, kernel, functions);
+    start_with(module, kernel, |b| {
+        functions.iter().for_each(|&function| _ = b.call(function, &[]))
+    });
     Ok(())
-}
-
-pub fn start_with_calls(module: &mut Module, caller: GlobalId, functions: &[GlobalId]) {
-    let Some(mut body) = module.take_body(caller) else { return };
-    if let Some(Position::Before(first)) = super::functions::start_of(&body) {
-        let location = body.insts().find_map(|inst| body.debug_locations[inst]);
-        let mut b = Builder::before(module, &mut body, first);
-        b.debug_location = location;
-        functions.iter().for_each(|&function| _ = b.call(function, &[]));
-    }
-    module.set_body(caller, body);
 }

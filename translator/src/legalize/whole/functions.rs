@@ -4,7 +4,7 @@ use spv_ir::analysis::Cfg;
 use spv_ir::{
     AttachmentsId, AttrKind, AttrList, AttrListId, AttrSetId, Body, Builder, CallSite, CallingConv,
     Flags, Function, Global, GlobalId, GlobalKind, InstId, Linkage, Module, Op, Position, TypeId,
-    Value,
+    Value, Variable,
 };
 
 pub fn is_kernel(module: &Module, id: GlobalId) -> bool {
@@ -44,6 +44,18 @@ pub fn add_function(module: &mut Module, name: &[u8], signature: TypeId) -> Glob
     let function = Function::new(CallingConv::SPIR_FUNC, AttrListId::EMPTY);
     let mut global = Global::new(module.symbol(name), signature, GlobalKind::Function(function));
     global.address_space = module.data_layout().program_space;
+    make_internal(&mut global);
+    module.add_global(global)
+}
+
+/// Adds an internal variable.
+pub fn add_variable(module: &mut Module, name: &str, initializer: Value, space: u32) -> GlobalId {
+    let (ty, kind) = (
+        module.constant_type(initializer),
+        GlobalKind::Variable(Variable::new(Some(initializer), false)),
+    );
+    let mut global = Global::new(module.symbol(name), ty, kind);
+    (global.address_space, global.align) = (space, module.layout_of(ty).map(|layout| layout.align));
     make_internal(&mut global);
     module.add_global(global)
 }
@@ -117,6 +129,16 @@ pub fn redirect(
 /// The start of the entry block.
 pub fn start_of(body: &Body) -> Option<Position> {
     body.entry().map(|entry| body.after_phis(entry))
+}
+
+/// Puts what `build` makes before all of a function's code.
+pub fn start_with(module: &mut Module, id: GlobalId, build: impl FnOnce(&mut Builder)) {
+    let Some(mut body) = module.take_body(id) else { return };
+    if let Some(Position::Before(first)) = start_of(&body) {
+        let debug_location = body.insts().find_map(|inst| body.debug_locations[inst]);
+        build(&mut Builder { debug_location, ..Builder::before(module, &mut body, first) });
+    }
+    module.set_body(id, body);
 }
 
 /// Moves these instructions to the start of the function, in order.

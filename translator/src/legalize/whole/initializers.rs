@@ -1,9 +1,9 @@
-//! Fills in at run time the parts of initialisers that SPIR-V or its drivers cannot take.
+//! Fills in at run time the parts of initialisers that SPIR-V or its drivers cannot take:
 //!
-//! An initialiser can name only earlier variables, so one link of each cycle is missing. And drivers
-//! that are built on LLVM fail on the constant expressions which it has dropped.
-//!
-//! Local memory cannot have an initialiser at all.
+//! - One link of each cycle, since an initialiser can name only earlier variables.
+//! - The constant expressions that LLVM has dropped, on which drivers that are built on it fail.
+//! - An aggregate's pointers to memory that can be written, which make PoCL lose its other members.
+//! - All of a constant in local memory.
 //!
 //! Each kernel and export starts by writing those parts, so that the host need do nothing. In a
 //! constant, all write the same value. In a variable, a pointer is swapped atomically for a mark
@@ -12,12 +12,14 @@
 use spv_ir::entity::SideTable;
 use spv_ir::{
     Access, Align, AtomicOrdering, BinaryOp, Builder, CastOp, ConstId, ConstantKind, Error, Flags,
-    GlobalId, Module, Op, Result, TypeId, Value,
+    GlobalId, IntPredicate, Module, Op, Position, Result, TypeId, Value, Variable,
 };
 
-use super::call_graph::is_for_llvm;
-use super::constructors::{INIT_KERNEL, call_first, start_with_calls};
-use super::functions::{add_function, define, edit_attributes, is_kernel, without_attrs};
+use super::call_graph::{Mentions, is_for_llvm};
+use super::constructors::{INIT_KERNEL, call_first};
+use super::functions::{
+    add_function, add_variable, define, edit_attributes, is_kernel, start_with, without_attrs,
+};
 use super::references::References;
 use crate::Target;
 use crate::mapping::memory::space;
@@ -35,91 +37,108 @@ struct Part {
     is_swapped: bool,
 }
 
-pub fn legalize_initializers(module: &mut Module, _: &Target) -> Result<()> {
-    let (mut on_entry, mut once) = (take_local_constants(module), Vec::new());
-    let mut variables = module.globals();
-    variables.retain(|&id| {
+pub fn legalize_initializers(module: &mut Module, target: &Target) -> Result<()> {
+    store_local_constants(module);
+    let mut holders = module.globals();
+    holders.retain(|&id| {
         let initializer = module.global(id).as_variable().and_then(|it| it.initializer);
         let has_parts =
             |it| module.constant_kind(it).is_none_or(|kind| kind.operands().next().is_some());
         initializer.is_some_and(has_parts) && !is_for_llvm(module, id)
     });
-    if variables.is_empty() && on_entry.is_empty() {
+    if holders.is_empty() {
         return Ok(());
     }
-    let ranks = Ranks::of(module, &variables);
-    for &id in &variables {
+    // Another module's kernel could read these before any of our code has run.
+    let mut exports = holders.clone();
+    exports
+        .retain(|&id| !module.global(id).linkage.is_local() && target.options.kernels.is_empty());
+    let exposed = References::of(module, &holders, &exports);
+    let ranks = Ranks::of(module, &holders);
+    let is_written = |&id: &GlobalId| {
+        module.global(id).as_variable().is_some_and(|it| {
+            !it.constant || it.initializer.is_some_and(|it| ranks.is_late(it, id))
+        })
+    };
+    let writable = exposed.leading_to(module.globals().into_iter().filter(is_written));
+    let to_writable = Mentions::of(module, |id| writable.contains(id));
+
+    let (mut on_entry, mut once) = (Vec::new(), Vec::new());
+    for id in holders.into_iter().filter(|&id| writable.contains(id)) {
         let global = module.global(id);
-        let Some(variable) = global.as_variable() else { continue };
-        let Some(old) = variable.initializer.filter(|&it| ranks.get(it) >= ranks.get(id.into()))
-        else {
+        let Some(&Variable { initializer: Some(old), constant, .. }) = global.as_variable() else {
             continue;
         };
         if global.address_space == space::CONSTANT {
-            let error = Error::unsupported(
-                "this initialiser leads back to itself or must be computed, and constant memory cannot be filled in later",
-            );
-            return Err(
-                module.blame_global(error.with_help("put the variable in global memory"), id)
-            );
+            if ranks.is_late(old, id) {
+                return Err(module.blame_global(cannot_be_filled(), id));
+            }
+            continue;
         }
-        let (align, is_constant) = (alignment(module, id), variable.constant);
-        let new = ranks.without_late_parts(module, id, old, 0, &mut |offset, value| {
-            let (ty, align) = (module.constant_type(value), align.at_offset(offset));
-            let is_swapped = !is_constant
+        let spares_pocl = module.is_aggregate(global.value_type) && !exposed.is_reached(id);
+        let is_late = |part| ranks.is_late(part, id) || spares_pocl && to_writable.leads(part);
+        let new = without_late_parts(module, old, 0, &is_late, &mut |offset, value| {
+            let (ty, align) =
+                (module.constant_type(value), alignment(module, id).at_offset(offset));
+            let is_swapped = !constant
                 && module.is_pointer(ty)
                 && Some(8 * align.bytes()) >= module.bit_size(ty);
             let part = Part { variable: id, offset, align, value, is_swapped };
-            if is_constant || is_swapped {
-                on_entry.push(part)
-            } else {
-                once.push(part)
+            match constant || is_swapped {
+                true => on_entry.push(part),
+                false if ranks.is_late(value, id) => once.push(part),
+                false => return value,
             }
             let mark = [module.const_int(module.pointer_sized_int(0), MARK)];
             let marked =
                 || module.const_expr(ty, Op::Cast(CastOp::IntToPtr), Flags::empty(), &mark);
             if is_swapped { marked() } else { module.zero(ty) }
         });
-        set_variable(module, id, new);
+        if new != old || !exposed.is_reached(id) {
+            set_variable(module, id, new);
+        }
     }
-    unmark_constants_that_name_variables(module, &variables);
     if !once.is_empty() {
         let filler = add_filler(module, &once);
         call_first(module, INIT_KERNEL, &[filler])?;
     }
     if !on_entry.is_empty() {
-        let mut entries: Vec<GlobalId> = module.bodies().into_iter().map(|(id, _)| id).collect();
-        entries.retain(|&id| is_kernel(module, id) || !module.global(id).linkage.is_local());
         let filler = add_filler(module, &on_entry);
-        for entry in entries {
-            start_with_calls(module, entry, &[filler]);
-            edit_attributes(module, entry, |module, list| {
-                list.function = without_attrs(module, list.function, &[spv_ir::AttrKind::Memory]);
-            });
+        start_entries_with(module, |_| true, |b| _ = b.call(filler, &[]));
+        if on_entry.iter().any(|part| exposed.is_reached(part.variable)) {
+            call_first(module, INIT_KERNEL, &[filler])?;
         }
     }
     Ok(())
 }
 
-/// PoCL gives a wrong address to a constant whose initialiser leads to memory that can be written.
-fn unmark_constants_that_name_variables(module: &mut Module, holders: &[GlobalId]) {
-    let is_written =
-        |&id: &GlobalId| module.global(id).as_variable().is_some_and(|it| !it.constant);
-    let written = module.globals().into_iter().filter(is_written);
-    let leading = References::of(module, holders, &[]).leading_to(written);
-    for &id in holders.iter().filter(|&&id| leading.contains(id)) {
-        let global = module.global_mut(id);
-        let can_be_written = global.address_space != space::CONSTANT;
-        global
-            .as_variable_mut()
-            .filter(|_| can_be_written)
-            .into_iter()
-            .for_each(|it| it.constant = false);
+fn cannot_be_filled() -> Error {
+    Error::unsupported(
+        "this initialiser must be completed at run time, and constant memory cannot be written",
+    )
+    .with_help("put the variable in global memory")
+}
+
+/// Starts each chosen kernel and export with code that writes to memory.
+fn start_entries_with(
+    module: &mut Module,
+    chosen: impl Fn(GlobalId) -> bool,
+    build: impl Fn(&mut Builder),
+) {
+    for id in module.globals().into_iter().filter(|&id| chosen(id)) {
+        if module.body(id).is_some()
+            && (is_kernel(module, id) || !module.global(id).linkage.is_local())
+        {
+            start_with(module, id, &build);
+            edit_attributes(module, id, |module, list| {
+                list.function = without_attrs(module, list.function, &[spv_ir::AttrKind::Memory]);
+            });
+        }
     }
 }
 
-/// Local memory starts undefined in each work-group.
-fn take_local_constants(module: &mut Module) -> Vec<Part> {
+/// Local memory starts undefined in each work-group. PoCL sees only a kernel's own stores to it.
+fn store_local_constants(module: &mut Module) {
     let mut parts = Vec::new();
     for id in module.globals() {
         let global = module.global(id);
@@ -138,7 +157,15 @@ fn take_local_constants(module: &mut Module) -> Vec<Part> {
             set_variable(module, id, module.undef(global.value_type));
         }
     }
-    parts
+    if !parts.is_empty() {
+        let references = References::of(module, &module.globals(), &[]);
+        let users = references.leading_to(parts.iter().map(|part| part.variable));
+        start_entries_with(
+            module,
+            |id| users.contains(id),
+            |b| parts.iter().for_each(|it| fill(b, it)),
+        );
+    }
 }
 
 fn alignment(module: &Module, id: GlobalId) -> Align {
@@ -181,27 +208,30 @@ impl Ranks {
         value.as_global().map_or(of_constant, |id| self.globals[id])
     }
 
-    /// `stand_in` is given each part that cannot stay, with its offset.
-    fn without_late_parts(
-        &self,
-        module: &Module,
-        variable: GlobalId,
-        value: Value,
-        offset: u64,
-        stand_in: &mut impl FnMut(u64, Value) -> Value,
-    ) -> Value {
-        let ty = module.constant_type(value);
-        match module.constant_kind(value) {
-            _ if self.get(value) < self.globals[variable] => value,
-            Some(ConstantKind::Aggregate(members)) if module.is_aggregate(ty) => {
-                let member = |(index, &member)| {
-                    let start = offset + module.member_offset(ty, index).unwrap_or(0);
-                    self.without_late_parts(module, variable, member, start, stand_in)
-                };
-                module.const_aggregate(ty, &(0..).zip(members).map(member).collect::<Vec<_>>())
-            }
-            _ => stand_in(offset, value),
+    fn is_late(&self, part: Value, holder: GlobalId) -> bool {
+        self.get(part) >= self.globals[holder].max(1)
+    }
+}
+
+/// `stand_in` is given each scalar that is late, with its offset.
+fn without_late_parts(
+    module: &Module,
+    value: Value,
+    offset: u64,
+    is_late: &impl Fn(Value) -> bool,
+    stand_in: &mut impl FnMut(u64, Value) -> Value,
+) -> Value {
+    let ty = module.constant_type(value);
+    match module.constant_kind(value) {
+        _ if !is_late(value) => value,
+        Some(ConstantKind::Aggregate(members)) if module.is_aggregate(ty) => {
+            let member = |(index, &member)| {
+                let start = offset + module.member_offset(ty, index).unwrap_or(0);
+                without_late_parts(module, member, start, is_late, stand_in)
+            };
+            module.const_aggregate(ty, &(0..).zip(members).map(member).collect::<Vec<_>>())
         }
+        _ => stand_in(offset, value),
     }
 }
 
@@ -215,14 +245,38 @@ fn drivers_fold(op: Op) -> bool {
     )
 }
 
+/// A function that writes the parts, unless a flag says that it has already.
 fn add_filler(module: &mut Module, parts: &[Part]) -> GlobalId {
-    let id =
-        add_function(module, b"fill.initialisers", module.function_type(TypeId::VOID, &[], false));
+    let signature = module.function_type(TypeId::VOID, &[], false);
+    let id = add_function(module, b"fill.initialisers", signature);
+    let flag = add_variable(module, "filled", module.const_i32(0), space::GLOBAL).into();
     define(module, id, |b, _| {
+        let (first_time, done) = (b.body.add_block(), b.body.add_block());
+        let (module, align) = (b.module, Align::from_bytes(4));
+        let state =
+            b.value(Op::Load(atomic(module, align, AtomicOrdering::Acquire)), TypeId::I32, &[flag]);
+        let is_filled = b.icmp(IntPredicate::Ne, state, module.const_i32(0));
+        b.cond_br(is_filled, done, first_time);
+        b.position = Position::End(first_time);
         parts.iter().for_each(|part| fill(b, part));
+        b.value(
+            Op::Store(atomic(module, align, AtomicOrdering::Release)),
+            TypeId::VOID,
+            &[module.const_i32(1), flag],
+        );
+        b.br(done);
+        b.position = Position::End(done);
         b.ret(None);
     });
     id
+}
+
+fn atomic(module: &Module, align: Option<Align>, ordering: AtomicOrdering) -> Access {
+    Access {
+        align,
+        ordering: Some(ordering),
+        scope: module.sync_scope("device").unwrap_or_default(),
+    }
 }
 
 fn fill(b: &mut Builder, part: &Part) {
@@ -234,8 +288,7 @@ fn fill(b: &mut Builder, part: &Part) {
     let ty = module.pointer_sized_int(0);
     let (mark, address) = (module.const_int(ty, MARK), b.cast(CastOp::PtrToInt, part.value, ty));
     let failure = AtomicOrdering::Monotonic;
-    let scope = module.sync_scope("device").unwrap_or_default();
-    let access = Access { align: Some(part.align), ordering: Some(failure), scope };
+    let access = atomic(module, Some(part.align), failure);
     let result = module.struct_type(&[ty, TypeId::I1], false);
     b.value(Op::CmpXchg { access, failure }, result, &[place, mark, address]);
 }

@@ -6,18 +6,19 @@
 use spv_ir::entity::IdSet;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{
-    Align, AttrKind, Body, Builder, Error, Global, GlobalId, GlobalKind, InstId, IntPredicate,
-    Module, Op, Opcode, Position, Result, TypeId, Value, Variable,
+    Align, AttrKind, Body, Builder, Error, GlobalId, InstId, IntPredicate, Module, Op, Opcode,
+    Position, Result, TypeId, Value,
 };
 
 use super::call_graph::CallGraph;
 use super::exceptions::THROWERS;
-use super::functions::{attributes_of, make_internal, move_to_start, remove_unreachable_blocks};
+use super::functions::{add_variable, attributes_of, move_to_start, remove_unreachable_blocks};
 use super::kernels::is_foreign;
 use super::private_state::make_private;
 use crate::Target;
 use crate::legalize::calls::remove_unused_declarations;
 use crate::mapping::friendly::Friendly;
+use crate::mapping::memory::space;
 
 /// Whether a function is a trap, or is undefined and never returns.
 pub fn ends_work_item(module: &Module, id: GlobalId) -> bool {
@@ -43,11 +44,7 @@ pub fn end_work_items(module: &mut Module, _: &Target, graph: &CallGraph) -> Res
         return Ok(false);
     }
     let may_end = graph.with_callers(enders.clone());
-    let variable = Variable::new(Some(module.zero(TypeId::I8)), false);
-    let mut flag =
-        Global::new(module.symbol("trapped"), TypeId::I8, GlobalKind::Variable(variable));
-    make_internal(&mut flag);
-    let flag = module.add_global(flag);
+    let flag = add_variable(module, "trapped", module.zero(TypeId::I8), space::FUNCTION);
     module.edit_bodies(
         |_| true,
         |module, id, body| {
