@@ -163,7 +163,10 @@ impl<'a> Job<'a> {
         self.trace.warnings.extend(self.options.extensions.warnings());
         let target = Target::of(&mut module, self.options)?;
         legalize::legalize(&mut module, &target, &mut self.trace)?;
-        let pieces = self.trace.time("lower", || spv_translator::lower(&module, &target))?;
+        let mut notes = Vec::new();
+        let pieces =
+            self.trace.time("lower", || spv_translator::lower(&module, &target, &mut notes))?;
+        self.trace.notes.append(&mut notes);
         Ok(Output { pieces, _spent: Some(Box::new(module)) })
     }
 
@@ -185,7 +188,11 @@ impl<'a> Job<'a> {
 
     fn lift(&mut self, input: &[u8]) -> Result<Module> {
         self.with_spirv(input, |job, module| {
-            job.trace.time("lift", || spv_translator::lift(module, job.options))
+            let mut notes = Vec::new();
+            let lifted =
+                job.trace.time("lift", || spv_translator::lift(module, job.options, &mut notes));
+            job.trace.notes.append(&mut notes);
+            lifted
         })
     }
 

@@ -101,6 +101,8 @@ named_enum! {
         OpenCl100 = "ocl-100",
         Shader100 = "nonsemantic-shader-100",
         Shader200 = "nonsemantic-shader-200",
+        /// Written as `ocl-100`, which took its place.
+        Legacy = "legacy",
     }
 }
 

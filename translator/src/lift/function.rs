@@ -8,6 +8,7 @@ use spv_ir::{
     Position, Replacements, Result, TypeId, Value, limits,
 };
 
+use super::debug::Locator;
 use super::{Lifter, Meaning};
 use crate::mapping::friendly::Operation;
 use crate::mapping::metadata::LOOP_CONTROLS;
@@ -54,7 +55,7 @@ impl<'a> Lifter<'a> {
         let parameters =
             self.module.signature_of(id).map_or(&[][..], |signature| &signature.params);
         let mut lifter = BodyLifter::new(self, scratch, *function, parameters);
-        let body = lifter.blocks(function).and_then(|()| lifter.finish());
+        let body = lifter.blocks(function, Locator::new(self, id)).and_then(|()| lifter.finish());
         body.map(|body| (id, body)).map_err(|error| self.module.blame_global(error, id))
     }
 }
@@ -124,6 +125,15 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
             }
         }
         self.rare_value(id, self.cx.definition(id)?)
+    }
+
+    /// A value that is already there, so that asking for it makes nothing and cannot fail.
+    pub fn known_value(&mut self, id: Id) -> Option<Value> {
+        let entry = self.cx.spirv.definition(id)?;
+        match self.cx.meanings[entry.id()] {
+            Meaning::Value(value, _) => Some(value),
+            _ => (*self.local(entry)?).filter(|value| value.as_block().is_none()),
+        }
     }
 
     pub fn values(&mut self, ids: &[Id]) -> Result<Values> {
@@ -200,7 +210,7 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
         }
     }
 
-    fn blocks(&mut self, function: Function<'a>) -> Result<()> {
+    fn blocks(&mut self, function: Function<'a>, mut locator: Option<Locator>) -> Result<()> {
         for (position, parameter) in (0..).zip(function.parameters()) {
             self.define(*parameter, Value::param(position));
         }
@@ -210,9 +220,17 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
         }
         for (place, block) in function.blocks().enumerate() {
             self.position = Position::End(BlockId::new(place));
+            locator.iter_mut().for_each(Locator::start_block);
             for entry in block.instructions() {
+                if locator.as_mut().is_some_and(|locator| locator.take(self, entry)) {
+                    continue;
+                }
+                let first_new = self.body.inst_count();
                 if let Some(value) = self.step(entry)? {
                     self.define(entry, value);
+                }
+                if let Some(locator) = &mut locator {
+                    locator.locate(self, first_new);
                 }
             }
         }

@@ -8,6 +8,7 @@
 
 mod composites;
 mod constants;
+mod debug;
 mod decorations;
 mod extensions;
 mod friendly;
@@ -32,9 +33,9 @@ use crate::spirv::spec::Op;
 use crate::spirv::{self, Annotations, Entry, EntryId, Id, split_string};
 use crate::{BuiltinForm, Options};
 
-pub fn lift(spirv: &spirv::Module, options: &Options) -> Result<Module> {
+pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -> Result<Module> {
     if spirv.is_edited() {
-        return lift(&spirv::Module::from_words(spirv.to_words())?, options);
+        return lift(&spirv::Module::from_words(spirv.to_words())?, options, notes);
     }
     let mut lifter = Lifter {
         spirv,
@@ -45,6 +46,7 @@ pub fn lift(spirv: &spirv::Module, options: &Options) -> Result<Module> {
         functions: HashMap::new(),
         linkages: Linkages::default(),
         argument_strings: kernels::argument_strings(spirv),
+        debug: None,
         has_expressions: false,
         has_foreign_numbers: false,
     };
@@ -55,6 +57,7 @@ pub fn lift(spirv: &spirv::Module, options: &Options) -> Result<Module> {
         lifter.top_level(entry).map_err(|error| error.at(entry.location()))?;
     }
     lifter.describe_module()?;
+    lifter.lift_debug_info(notes);
 
     let mut defined: Vec<_> =
         spirv.functions().filter(|function| function.blocks().next().is_some()).collect();
@@ -107,6 +110,7 @@ struct Lifter<'a> {
     functions: HashMap<Id, Callable>,
     linkages: Linkages,
     argument_strings: Vec<Vec<u8>>,
+    debug: Option<debug::DebugInfo>,
     has_expressions: bool,
     has_foreign_numbers: bool,
 }

@@ -25,6 +25,8 @@ pub enum RefKind {
     Decl(DeclId),
     /// A variable, or a function that the module defines.
     Global(GlobalId),
+    /// Counted within the module-level debug info.
+    Debug(u32),
 }
 
 impl Ref {
@@ -39,13 +41,19 @@ impl Ref {
         Self::tagged(0, number)
     }
 
+    /// A local id of the module-level debug info, as functions name it.
+    pub fn shared(self) -> Self {
+        Self::tagged(3, (self.bits() - 1) / 4)
+    }
+
     #[inline]
     pub fn kind(self) -> RefKind {
         let (tag, index) = ((self.bits() - 1) % 4, (self.bits() - 1) / 4);
         match tag {
             0 => RefKind::Local(index),
             1 => RefKind::Decl(DeclId::new(index as usize)),
-            _ => RefKind::Global(GlobalId::new(index as usize)),
+            2 => RefKind::Global(GlobalId::new(index as usize)),
+            _ => RefKind::Debug(index),
         }
     }
 

@@ -6,6 +6,7 @@ use spv_ir::entity::SideTable;
 use spv_ir::{BlockId, Body, Error, GlobalId, InstId, Op as Ir, Opcode, Result, TypeId, Value};
 
 use super::Lowering;
+use super::debug::Locator;
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Fragment, Ref, Word, Words, words};
 use super::loops::{self, LoopMerge};
@@ -173,6 +174,7 @@ impl<'e, 'a> Blocks<'e, 'a> {
                 .flat_map(|&block| body.phis(block))
                 .for_each(|phi| self.gather_inputs(phi));
         }
+        let mut locator = Locator::new(self.emitter);
         for &block in &order {
             let label = self.label(block.into())?;
             self.emitter.out.push(Op::Label, &words![label]);
@@ -186,6 +188,9 @@ impl<'e, 'a> Blocks<'e, 'a> {
                 }
             }
             for inst in body.insts_of(block) {
+                if let Some(locator) = &mut locator {
+                    locator.locate(self.emitter, block, inst);
+                }
                 self.step(inst, |blocks| match body[inst].op {
                     Ir::Phi => blocks.phi(inst).map(Some),
                     op if op.is_terminator() => blocks.terminator(block, inst).map(|()| None),

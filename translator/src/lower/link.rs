@@ -74,6 +74,8 @@ struct Linker<'a> {
     decls: SideTable<DeclId, Slot>,
     globals: SideTable<GlobalId, Slot>,
     bound: Id,
+    /// The first id of the module-level debug info.
+    debug_base: Id,
     sections: [Vec<[u8; 4]>; Section::Imports as usize + 1],
     /// What each function, variable or constant uses that is traced.
     uses: HashMap<Ref, Vec<Ref>>,
@@ -97,6 +99,7 @@ pub fn link(
         decls: SideTable::with_len(cx.decls.count()),
         globals: SideTable::with_len(cx.module.global_count()),
         bound: 1,
+        debug_base: 0,
         sections: Default::default(),
         uses: HashMap::new(),
         needs: Vec::new(),
@@ -112,8 +115,14 @@ pub fn link(
         linker.holder = Some(id);
         linker.resolve(id.into())?;
     }
+    if let Some(debug) = &cx.debug {
+        linker.debug_base = linker.admit(&debug.fragment)?;
+    }
     for function in &mut functions {
         linker.number_function(function)?;
+    }
+    if let Some(debug) = &cx.debug {
+        linker.route(&debug.fragment.code, linker.debug_base)?;
     }
 
     let kernels = linker.kernels(&functions);
@@ -147,7 +156,7 @@ impl<'a> Linker<'a> {
     #[inline]
     fn slot(&mut self, id: Ref) -> Option<&mut Slot> {
         match id.kind() {
-            RefKind::Local(_) => None,
+            RefKind::Local(_) | RefKind::Debug(_) => None,
             RefKind::Decl(decl) => Some(&mut self.decls[decl]),
             RefKind::Global(global) => Some(&mut self.globals[global]),
         }
@@ -161,7 +170,7 @@ impl<'a> Linker<'a> {
                 Some(variable) => variable.as_ref().map_err(Error::clone),
                 None => Err(self.cx.module.blame_global(missing(), global)),
             },
-            RefKind::Local(_) => Err(missing()),
+            RefKind::Local(_) | RefKind::Debug(_) => Err(missing()),
         }
     }
 
@@ -254,6 +263,7 @@ impl<'a> Linker<'a> {
         let Some(id) = Ref::from_bits(bits) else { return Ok(0) };
         let slot = match id.kind() {
             RefKind::Local(number) => return Ok(base + number),
+            RefKind::Debug(number) => return Ok(self.debug_base + number),
             RefKind::Decl(decl) => self.decls[decl],
             RefKind::Global(global) => self.globals[global],
         };

@@ -10,6 +10,7 @@
 mod atomics;
 mod calls;
 mod constants;
+mod debug;
 mod decorations;
 mod emitter;
 mod entry_points;
@@ -42,14 +43,15 @@ use crate::spirv::Need;
 use crate::spirv::spec::{BuiltIn, Op};
 
 /// The module's bytes, in pieces.
-pub fn lower(module: &Module, target: &Target) -> Result<Vec<Vec<u8>>> {
+pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Result<Vec<Vec<u8>>> {
     let callees = Callees::of(module);
     let pointees = if target.untyped_pointers {
         Pointees::default()
     } else {
         Pointees::infer(module, &callees)?
     };
-    let lowering = Lowering {
+    let mut lowering = Lowering {
+        debug: None,
         module,
         target,
         decls: Interner::default(),
@@ -70,6 +72,7 @@ pub fn lower(module: &Module, target: &Target) -> Result<Vec<Vec<u8>>> {
         callees,
         pointees,
     };
+    lowering.debug = lowering.debug_info(notes)?;
     let functions = module.map_bodies(|| (), |(), id, body| lowering.function(id, body))?;
     let mut variables = module.globals();
     variables.retain(|&id| module.global(id).as_variable().is_some());
@@ -84,6 +87,7 @@ struct Lowering<'a> {
     target: &'a Target<'a>,
     callees: Callees,
     pointees: Pointees,
+    debug: Option<debug::DebugInfo>,
     /// What `!spirv.TypeDecorations` lists for each type.
     type_decorations: HashMap<TypeId, Vec<&'a [Md]>>,
     /// Whether a fence against reassociation is lost, so that fast math must not be passed on.

@@ -2,6 +2,7 @@
 
 pub mod attributes;
 pub mod callees;
+pub mod debug;
 pub mod friendly;
 pub mod intrinsics;
 pub mod mangling;

@@ -1,0 +1,312 @@
+//! Lifts debug info.
+//!
+//! Module-level instructions may refer to one another in any order. Each first gets a class and a
+//! reserved node; then nodes are filled in, with only those operands whose class LLVM allows.
+//! Functions then lift their own lines, scopes and records, side by side.
+//!
+//! Ensures: nothing here refuses a module, and what is built is well formed whatever the input.
+
+mod classes;
+mod entities;
+mod locations;
+mod types;
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+use spv_ir::entity::SideTable;
+use spv_ir::{Field, GlobalId, Md, Module, Node, NodeId, NodeKind};
+
+use self::classes::{Class, Fact};
+use self::entities::Lists;
+pub use self::locations::Locator;
+use super::Lifter;
+use crate::mapping::debug::{
+    CHECKSUM_PREFIX, CHECKSUMS, DebugOp, Dialect, RECORDED_FORMAT, SETS, Slot,
+};
+use crate::spirv::spec::Op;
+use crate::spirv::{self, Entry, EntryId, Id, split_string};
+
+/// One instruction of a debug set.
+#[derive(Clone, Copy)]
+struct Instruction<'a> {
+    op: DebugOp,
+    dialect: Dialect,
+    operands: &'a [u32],
+    entry: Entry<'a>,
+}
+
+impl<'a> Instruction<'a> {
+    #[inline]
+    fn of(sets: &[(Id, Dialect)], entry: Entry<'a>) -> Option<Self> {
+        if !entry.is(Op::ExtInst) && !entry.is(Op::ExtInstWithForwardRefsKHR) {
+            return None;
+        }
+        let [set, number, ref operands @ ..] = *entry.arguments() else { return None };
+        let &(_, dialect) = sets.iter().find(|&&(id, _)| id == set)?;
+        Some(Self { op: DebugOp::from_number(number)?, dialect, operands, entry })
+    }
+
+    /// Zero, which is no id, if it has no such operand.
+    #[inline]
+    fn word(self, slot: Slot) -> u32 {
+        let at = self.op.layout(self.dialect).iter().position(|&each| each == slot);
+        at.and_then(|at| self.operands.get(at)).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    fn rest(self) -> &'a [u32] {
+        self.operands.get(self.op.layout(self.dialect).len()..).unwrap_or_default()
+    }
+
+    /// An operand that is a literal or the id of a constant, as the set has it.
+    #[inline]
+    fn decode(self, word: u32) -> u32 {
+        if self.dialect.is_non_semantic() {
+            constant(self.entry.module(), word).unwrap_or(0) as u32
+        } else {
+            word
+        }
+    }
+
+    #[inline]
+    fn number(self, slot: Slot) -> u32 {
+        self.decode(self.word(slot))
+    }
+}
+
+#[inline]
+fn constant(spirv: &spirv::Module, id: Id) -> Option<u64> {
+    spirv.value(id)?.constant_bits()
+}
+
+fn text(spirv: &spirv::Module, id: Id) -> Option<Vec<u8>> {
+    Some(split_string(spirv.definition(id).filter(|it| it.is(Op::String))?.arguments())?.0)
+}
+
+/// What functions need to know of the module's debug info.
+pub struct DebugInfo {
+    sets: Vec<(Id, Dialect)>,
+    facts: SideTable<EntryId, Fact>,
+    /// Each function's subprogram.
+    subprograms: HashMap<GlobalId, Fact>,
+    /// The offset and the size of the part of a variable that an expression describes.
+    fragments: HashMap<NodeId, [u64; 2]>,
+    /// The file that each `OpString` or `DebugSource` names, for those that a scope or a line does.
+    files: HashMap<Id, NodeId>,
+}
+
+impl DebugInfo {
+    #[inline]
+    fn fact(&self, spirv: &spirv::Module, id: Id) -> Fact {
+        spirv.definition(id).map_or_else(Fact::default, |entry| self.facts[entry.id()])
+    }
+}
+
+/// The state of lifting the module-level instructions.
+struct Reader<'l, 'a> {
+    cx: &'l Lifter<'a>,
+    module: &'l Module,
+    spirv: &'a spirv::Module,
+    info: DebugInfo,
+    instructions: Vec<Instruction<'a>>,
+    paths: HashMap<Vec<u8>, NodeId>,
+    /// The unit and the file of whatever names none.
+    first_unit: Fact,
+    lists: Lists,
+}
+
+impl Lifter<'_> {
+    /// Requires: globals are declared.
+    pub(super) fn lift_debug_info(&mut self, notes: &mut Vec<String>) {
+        let (mut sets, mut format, mut strings) = (Vec::new(), None, Vec::new());
+        let preamble = self.spirv.top_level().take_while(|it| it.as_type().is_none());
+        for entry in preamble.filter(|it| it.is(Op::ExtInstImport) || it.is(Op::String)) {
+            let (Some(id), Some((name, _))) = (entry.result(), split_string(entry.arguments()))
+            else {
+                continue;
+            };
+            if entry.is(Op::String) {
+                strings.push(id);
+            } else if let Some(row) = SETS.iter().find(|row| row.0.as_bytes() == name) {
+                sets.push((id, row.1));
+                format = Some(row.2);
+            }
+        }
+        // No file can be named without a string.
+        if strings.len() <= self.argument_strings.len() && sets.is_empty() {
+            return;
+        }
+        let mut reader = Reader::new(self, sets);
+        let attachments = reader.read();
+        let Reader { info, instructions, lists, .. } = reader;
+        let mut left_out: BTreeMap<String, usize> = BTreeMap::new();
+        for it in instructions.iter().filter(|it| info.facts[it.entry.id()].is_lost(it.op)) {
+            *left_out.entry(format!("{:?}", it.op)).or_default() += 1;
+        }
+        notes.extend(left_out.iter().map(|(op, count)| {
+            format!("debug info leaves out instructions of the kind {op} that LLVM lacks or would reject: {count}")
+        }));
+        let Some(attachments) = attachments else { return };
+        for (global, node) in attachments {
+            let metadata =
+                self.module.with_attachment(self.module.global(global).metadata, "dbg", node);
+            self.module.global_mut(global).metadata = metadata;
+        }
+        lists.units.iter().for_each(|&unit| self.module.add_named_node("llvm.dbg.cu", unit));
+        // The behaviours are "max" and "warning".
+        for (behaviour, name, value) in
+            [(7, "Dwarf Version", lists.dwarf_version), (2, "Debug Info Version", 3)]
+        {
+            let module = &mut self.module;
+            if value != 0 {
+                let flag = module.add_tuple([
+                    module.md_i32(behaviour),
+                    module.md_string(name),
+                    module.md_i32(value),
+                ]);
+                module.add_named_node("llvm.module.flags", flag);
+            }
+        }
+        if let Some(format) = format {
+            let row = self.module.add_tuple([self.module.md_string(format.name())]);
+            self.module.add_named_node(RECORDED_FORMAT, row);
+        }
+        self.debug = Some(info);
+    }
+}
+
+impl<'l, 'a> Reader<'l, 'a> {
+    fn new(cx: &'l Lifter<'a>, sets: Vec<(Id, Dialect)>) -> Self {
+        let instructions =
+            cx.spirv.top_level().filter_map(|it| Instruction::of(&sets, it)).collect();
+        let (facts, subprograms, fragments, files) = Default::default();
+        Self {
+            cx,
+            module: &cx.module,
+            spirv: cx.spirv,
+            info: DebugInfo { sets, facts, subprograms, fragments, files },
+            instructions,
+            paths: HashMap::new(),
+            first_unit: Fact::default(),
+            lists: Lists::default(),
+        }
+    }
+
+    /// The `!dbg` of each global; `None` if there is no debug info after all.
+    fn read(&mut self) -> Option<Vec<(GlobalId, NodeId)>> {
+        let instructions = self.instructions.clone();
+        // A path's first mention gives its checksum.
+        let sources = || instructions.iter().filter(|it| it.op == DebugOp::Source);
+        for has_more in [true, false] {
+            for source in sources().filter(|it| it.rest().is_empty() != has_more) {
+                self.file(source.entry.result()?);
+            }
+        }
+        let Some(unit) = instructions.iter().find(|it| it.op == DebugOp::Unit) else {
+            return self.lines_alone();
+        };
+        let file =
+            self.file(unit.word(Slot::Source)).unwrap_or_else(|| self.path(Vec::new(), None));
+        self.first_unit.file = Some(file);
+        self.classify(&instructions);
+        self.first_unit = self.info.facts[unit.entry.id()];
+        self.gather(&instructions);
+        // Units and functions list the others.
+        for ops in [&[][..], &[DebugOp::Function], &[DebugOp::Unit]] {
+            let is_due = |op: DebugOp| match op {
+                DebugOp::Function | DebugOp::Unit => ops.contains(&op),
+                _ => ops.is_empty(),
+            };
+            instructions.iter().filter(|it| is_due(it.op)).for_each(|&it| self.define(it));
+        }
+        self.attach_functions(&instructions);
+        Some(std::mem::take(&mut self.lists.attachments))
+    }
+
+    fn instruction(&self, id: Id) -> Option<Instruction<'a>> {
+        Instruction::of(&self.info.sets, self.spirv.definition(id)?)
+    }
+
+    fn fact(&self, id: Id) -> Fact {
+        self.info.fact(self.spirv, id)
+    }
+
+    /// The node of an operand, if it is of one of these classes.
+    fn node(&mut self, id: Id, classes: &[Class]) -> Md {
+        let fact = self.fact(id);
+        let node = fact.node.filter(|_| classes.contains(&fact.class));
+        node.inspect(|&node| _ = self.lists.used.insert(node)).map_or(Md::Null, Md::Node)
+    }
+
+    fn string(&self, id: Id) -> Md {
+        let text = text(self.spirv, id).filter(|text| !text.is_empty());
+        text.map_or(Md::Null, |text| self.module.md_string(text))
+    }
+
+    fn tuple(&self, members: impl IntoIterator<Item = Md>) -> Md {
+        Md::Node(self.module.add_tuple(members))
+    }
+
+    fn add(&self, kind: NodeKind, fields: &[(Field, Md)]) -> NodeId {
+        self.module.add_node(Node::with_fields(kind, false, fields))
+    }
+
+    /// The file that an `OpString` or a `DebugSource` names.
+    fn file(&mut self, id: Id) -> Option<NodeId> {
+        if let Some(&known) = self.info.files.get(&id) {
+            return Some(known);
+        }
+        let source = self.instruction(id).filter(|it| it.op == DebugOp::Source);
+        let name = source.map_or(id, |it| it.word(Slot::Name));
+        let path = text(self.spirv, name).filter(|path| !path.is_empty())?;
+        let file = self.path(path, source.and_then(|it| self.checksum(it)));
+        self.info.files.extend([(id, file), (name, file)]);
+        Some(file)
+    }
+
+    fn checksum(&self, source: Instruction) -> Option<(usize, Vec<u8>)> {
+        let (kind, mut digits) = match *source.rest() {
+            [kind, digits, ..] => (constant(self.spirv, kind)? as usize, text(self.spirv, digits)?),
+            [content] => {
+                let content = text(self.spirv, content)?;
+                let mut parts =
+                    content.strip_prefix(CHECKSUM_PREFIX.as_bytes())?.split(|&it| it == b':');
+                let name = parts.next()?;
+                (CHECKSUMS.iter().position(|row| row.0.as_bytes() == name)?, parts.next()?.to_vec())
+            }
+            [] => return None,
+        };
+        digits.truncate(digits.iter().take_while(|it| it.is_ascii_hexdigit()).count());
+        (digits.len() == CHECKSUMS.get(kind)?.1).then_some((kind + 1, digits))
+    }
+
+    fn path(&mut self, path: Vec<u8>, checksum: Option<(usize, Vec<u8>)>) -> NodeId {
+        if let Some(&known) = self.paths.get(&path) {
+            return known;
+        }
+        let (directory, name) = match path.iter().rposition(|it| b"/\\".contains(it)) {
+            Some(at) => (&path[..at.max(1)], &path[at + 1..]),
+            None => (&[][..], &path[..]),
+        };
+        let mut fields = vec![
+            (
+                Field::Filename,
+                self.module.md_string(if name.is_empty() { b"<unknown>" } else { name }),
+            ),
+            (Field::Directory, self.module.md_string(directory)),
+        ];
+        if let Some((kind, digits)) = checksum {
+            fields.push((Field::ChecksumKind, Md::Number(kind as u32)));
+            fields.push((Field::Checksum, self.module.md_string(digits)));
+        }
+        let file = self.add(NodeKind::File, &fields);
+        self.paths.insert(path, file);
+        file
+    }
+}
+
+/// Zero is left out, as LLVM does.
+fn number(value: u32) -> Md {
+    if value == 0 { Md::Null } else { Md::Number(value) }
+}
