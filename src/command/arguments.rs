@@ -73,7 +73,7 @@ pub struct Arguments {
     /// Let drivers fuse float operations: on (as the IR says), off or fast
     #[arg(long, value_name = "MODE", help_heading = "Writing SPIR-V")]
     spirv_fp_contract: Option<FpContract>,
-    /// ocl-100, nonsemantic-shader-100 or nonsemantic-shader-200
+    /// ocl-100 (or legacy), nonsemantic-shader-100 or nonsemantic-shader-200
     #[arg(long, value_name = "FORM", help_heading = "Writing SPIR-V")]
     spirv_debug_info_version: Option<DebugFormat>,
     /// Import unknown intrinsics, or those with these prefixes

@@ -5,6 +5,7 @@
 mod any_language;
 #[path = "../common/mod.rs"]
 mod common;
+mod debug_info;
 mod golden;
 mod kernels;
 mod legalize;

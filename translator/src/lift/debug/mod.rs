@@ -196,7 +196,7 @@ impl<'l, 'a> Reader<'l, 'a> {
     /// The `!dbg` of each global; `None` if there is no debug info after all.
     fn read(&mut self) -> Option<Vec<(GlobalId, NodeId)>> {
         let instructions = self.instructions.clone();
-        // A path's first mention gives its checksum.
+        // The first mention of a path gives its checksum.
         let sources = || instructions.iter().filter(|it| it.op == DebugOp::Source);
         for has_more in [true, false] {
             for source in sources().filter(|it| it.rest().is_empty() != has_more) {

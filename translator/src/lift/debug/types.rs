@@ -104,7 +104,7 @@ impl<'a> Reader<'_, 'a> {
         if ty == Md::Null { Md::Node(self.add(NodeKind::BasicType, &fields())) } else { ty }
     }
 
-    /// A constant or a global.
+    /// A scalar constant.
     fn value(&self, id: Id) -> Md {
         match self.cx.meaning(id) {
             Ok(Meaning::Value(value, _)) if self.module.as_bits(value).is_some() => {

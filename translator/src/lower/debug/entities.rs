@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use spv_ir::{Field, GlobalId, Md, Node, NodeId, NodeKind};
 
-use super::graph::{Graph, LONGEST_LIST, Later, Written};
+use super::graph::{File, Graph, LONGEST_LIST, Later, Written};
 use super::locations::subprogram_of;
 use crate::lower::fragment::{Ref, Word, Words, words};
 use crate::mapping::debug::{
@@ -104,7 +104,11 @@ impl Graph<'_> {
         let language = self.field(node, Field::Language);
         let language =
             MORE_LANGUAGES.lower(language).filter(|_| is_200).or(LANGUAGES.lower(language));
+        // Only in the OpenCL set does Khronos's reader look for a checksum in the text.
+        let file = self.file(node.field(Field::File))?;
+        let source = if self.dialect() == Dialect::OpenCl { file.summed } else { file.source };
         let given = [
+            (Slot::Source, source.into()),
             (Slot::Version, self.number(SET_VERSION)),
             (Slot::DwarfVersion, self.number(dwarf_version.unwrap_or(0))),
             (Slot::Code, self.number(language.unwrap_or(DEFAULT_LANGUAGE.1))),
@@ -139,8 +143,7 @@ impl Graph<'_> {
         Some(self.push(DebugOp::EntryPoint, None, &words![written.id, unit.id, producer, flags]))
     }
 
-    /// The `OpString` of a file's path, and its `DebugSource`.
-    pub fn file(&mut self, file: Md) -> Option<(Ref, Ref)> {
+    pub fn file(&mut self, file: Md) -> Option<File> {
         let module = self.module;
         let file = file.as_node().or_else(|| self.unit?.1.as_node());
         let field = |field| file.map_or(Md::Null, |file| module.node(file).field(field));
@@ -155,27 +158,21 @@ impl Graph<'_> {
             _ => [directory.strip_suffix(b"/").unwrap_or(directory), name].join(&b'/'),
         };
         let path = self.string(module.md_string(path));
-        let mut operands = Words::from(&words![path][..]);
+        let source = self.push(DebugOp::Source, None, &words![path]);
         let kind = module.md_as_number(field(Field::ChecksumKind)).unwrap_or(0) as usize;
         let checksum =
             CHECKSUMS.get(kind.wrapping_sub(1)).zip(module.md_as_bytes(field(Field::Checksum)));
-        match (checksum, file) {
-            // There the validator takes the text for the source, and checks lines against it.
-            (Some(_), Some(file)) if self.dialect().is_non_semantic() => {
-                self.leave_out("checksums", file)
-            }
-            (Some(((kind, _), digits)), _) => {
-                let text = [CHECKSUM_PREFIX.as_bytes(), kind.as_bytes(), b":", digits].concat();
-                operands.push(self.string(module.md_string(text)).into());
-            }
-            _ => {}
-        }
+        let summed = checksum.map_or(source, |((kind, _), digits)| {
+            let text = [CHECKSUM_PREFIX.as_bytes(), kind.as_bytes(), b":", digits].concat();
+            let text = self.string(module.md_string(text));
+            self.push(DebugOp::Source, None, &words![path, text])
+        });
         if let Some(file) = file.filter(|_| field(Field::Source) != Md::Null) {
             self.leave_out("embedded source text", file);
         }
-        let source = self.push(DebugOp::Source, None, &operands);
-        self.files.insert(key, (path, source));
-        Some((path, source))
+        let written = File { path, source, summed };
+        self.files.insert(key, written);
+        Some(written)
     }
 
     fn subprogram(&mut self, id: NodeId, node: &Node) -> Option<Written> {
@@ -289,7 +286,7 @@ impl Graph<'_> {
         work.reverse();
         while let Some((id, file)) = work.pop() {
             let node = self.module.node(id);
-            let source = self.file(file).map(|(_, source)| (Slot::Source, source.into()));
+            let source = self.file(file).map(|file| (Slot::Source, file.source.into()));
             if node.kind == NodeKind::MacroFile && seen.insert(id) {
                 let start = work.len();
                 work.extend(self.list(node, Field::Nodes).map(|it| (it, node.field(Field::File))));

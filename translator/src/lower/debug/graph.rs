@@ -26,6 +26,15 @@ pub struct Written {
     pub op: DebugOp,
 }
 
+#[derive(Clone, Copy)]
+pub struct File {
+    pub path: Ref,
+    pub source: Ref,
+    /// A `DebugSource` whose text is the checksum, if there is one. Nothing that has a line may
+    /// name it, as the validator checks lines against the text.
+    pub summed: Ref,
+}
+
 #[derive(Clone, Copy, Default)]
 enum State {
     #[default]
@@ -56,8 +65,8 @@ pub struct Graph<'a> {
     /// The value of each variable that was folded away.
     pub constants: HashMap<NodeId, u64>,
     pub later: Vec<Later>,
-    /// For each path, its `OpString` and its `DebugSource`.
-    pub files: HashMap<[Md; 2], (Ref, Ref)>,
+    /// By directory and name.
+    pub files: HashMap<[Md; 2], File>,
     states: SideTable<NodeId, State>,
     missing: Vec<NodeId>,
     open_structures: u32,
@@ -105,7 +114,8 @@ impl<'a> Graph<'a> {
         uses: &[(GlobalId, Uses)],
         mut report: impl FnMut(&str, usize),
     ) -> DebugInfo {
-        let mut nodes = SideTable::with_len(self.module.node_count());
+        let mut nodes: SideTable<NodeId, Option<Described>> =
+            SideTable::with_len(self.module.node_count());
         let (mut expressions, mut empty_expression) = (HashMap::new(), None);
         for (function, uses) in uses {
             for &node in &uses.nodes {
@@ -137,7 +147,7 @@ impl<'a> Graph<'a> {
             NodeKind::Namespace | NodeKind::Module | NodeKind::CommonBlock => false,
             _ => matches!(it.op, Function | Block),
         })?;
-        let (path, source) = self.file(node.field(Field::File))?;
+        let File { path, source, .. } = self.file(node.field(Field::File))?;
         let file = if self.dialect().is_non_semantic() { source } else { path };
         Some(Described { id: written.id.shared(), file: file.shared() })
     }
@@ -325,7 +335,7 @@ impl<'a> Graph<'a> {
         let value = slot.field().map_or(Md::Null, |field| node.field(field));
         Some(match slot {
             Slot::Name | Slot::LinkageName => self.string(value).into(),
-            Slot::Source => self.file(value)?.1.into(),
+            Slot::Source => self.file(value)?.source.into(),
             Slot::Parent => self.parent(node)?.into(),
             Slot::Type => match node.field(Field::BaseType) {
                 Md::Null => self.ty(node.field(Field::Type))?,

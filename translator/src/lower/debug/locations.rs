@@ -207,6 +207,8 @@ impl<'a> Locator<'a> {
             }
         }
         let line = found.map(|(place, scope, _)| (scope.file, place.line, place.column));
+        // `DebugLine` has no line zero.
+        let line = line.filter(|&(_, line, _)| line != 0 || !encoding.dialect.is_non_semantic());
         if std::mem::replace(&mut self.line, line) == line {
             return;
         }
