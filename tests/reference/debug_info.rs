@@ -20,7 +20,10 @@ fn lower(ir: &[u8], form: &str) -> Vec<u8> {
 }
 
 fn llvm_spirv(flags: &[&str], input: &[u8]) -> Vec<u8> {
-    filter(tool("pocl", "llvm-spirv-19").args(flags).args(["-", "-o", "-"]), input)
+    // It cannot read SPIR-V from its standard input.
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, input).unwrap();
+    filter(tool("pocl", "llvm-spirv-19").args(flags).arg(file.path()).args(["-o", "-"]), &[])
 }
 
 #[track_caller]
