@@ -1,4 +1,4 @@
-//! Fills in the nodes of units, scopes, variables, imports and macros, and ties them to globals.
+//! Fills in the nodes of units, scopes, variables, imports and macros.
 
 use hashbrown::{HashMap, HashSet};
 use spv_ir::entity::SideTable;
@@ -27,7 +27,6 @@ const SCOPES: &[Class] = &[
 ];
 const PRODUCER_PREFIX: &[u8] = b"Debug info producer: ";
 const FULL_DEBUG: u32 = 1;
-const LINE_TABLES_ONLY: u32 = 2;
 
 /// What nodes must say of one another, where the instructions say it the other way round.
 #[derive(Default)]
@@ -47,6 +46,8 @@ pub struct Lists {
     extras: HashMap<NodeId, Fields>,
     main_functions: HashSet<NodeId>,
     producer: Md,
+    /// Khronos's translator writes the numbers of arguments as literals in every set.
+    has_literal_arguments: bool,
     arguments: HashSet<(Option<NodeId>, u32)>,
 }
 
@@ -83,6 +84,10 @@ impl<'a> Reader<'_, 'a> {
                     let strings = [(Field::Producer, Slot::Name), (Field::Flags, Slot::Value)];
                     let strings = strings.map(|(field, slot)| (field, self.string(it.word(slot))));
                     extras = (unit.and_then(|unit| unit.node), strings.to_vec());
+                }
+                DebugOp::Local => {
+                    self.lists.has_literal_arguments |=
+                        it.rest() == [1] && constant(self.spirv, 1).is_none();
                 }
                 DebugOp::BuildIdentifier => {
                     let digits = text(self.spirv, it.word(Slot::Name)).unwrap_or_default();
@@ -199,7 +204,9 @@ impl<'a> Reader<'_, 'a> {
                 (NodeKind::Location, vec![scope, outer, (Field::Column, column(it.call_parts().0))])
             }
             (DebugOp::Local, _) => {
-                let place = it.rest().first().map(|&word| it.decode(word));
+                let is_literal = self.lists.has_literal_arguments;
+                let place =
+                    it.rest().first().map(|&word| if is_literal { word } else { it.decode(word) });
                 let place = place.filter(|&place| {
                     place <= u16::MAX.into() && self.lists.arguments.insert((fact.owner, place))
                 });
@@ -290,7 +297,7 @@ impl<'a> Reader<'_, 'a> {
         fields
     }
 
-    fn unknown_signature(&self) -> Md {
+    pub fn unknown_signature(&self) -> Md {
         Md::Node(self.add(NodeKind::SubroutineType, &[(Field::Types, self.tuple([]))]))
     }
 
@@ -409,89 +416,6 @@ impl<'a> Reader<'_, 'a> {
             (Field::Name, self.macro_name(it)),
             (Field::Value, value.map_or(Md::Null, |value| self.module.md_string(value))),
         ]
-    }
-
-    /// Gives each function its subprogram, which no other may then have.
-    pub fn attach_functions(&mut self, instructions: &[Instruction<'a>]) {
-        let claim = |it: Instruction| match it.op {
-            DebugOp::Function => Some((it.entry.result()?, it.word(Slot::Target))),
-            DebugOp::Definition => Some((it.word(Slot::Target), it.word(Slot::Value))),
-            _ => None,
-        };
-        let mut claims: Vec<(Id, Id)> = instructions.iter().filter_map(|&it| claim(it)).collect();
-        let has_definitions = self.info.sets.iter().any(|(_, dialect)| dialect.is_non_semantic());
-        for block in
-            self.spirv.functions().filter(|_| has_definitions).filter_map(|it| it.blocks().next())
-        {
-            let within = block.instructions().filter_map(|it| Instruction::of(&self.info.sets, it));
-            claims.extend(within.filter_map(claim).take(1));
-        }
-        // A wrapper is merged into its function, whose own subprogram comes first.
-        claims.sort_by_key(|(_, function)| self.cx.linkages.wrapped.contains_key(function));
-        let mut taken = HashSet::new();
-        for (subprogram, function) in claims {
-            let fact = self.fact(subprogram);
-            let defined =
-                self.spirv.definition(function).and_then(|it| it.as_function()?.blocks().next());
-            if let (Some(callable), Some(node), Some(_)) =
-                (self.cx.functions.get(&function), fact.node, defined)
-                && fact.class == Class::Function
-                && !self.info.subprograms.contains_key(&callable.global)
-                && taken.insert(node)
-            {
-                self.info.subprograms.insert(callable.global, fact);
-                self.lists.attachments.push((callable.global, node));
-            }
-        }
-    }
-
-    /// Makes up a unit and subprograms for a module that has only `OpLine`.
-    pub fn lines_alone(&mut self) -> Option<Vec<(GlobalId, NodeId)>> {
-        let mut attachments = Vec::new();
-        for function in self.spirv.functions() {
-            let id = function.result().filter(|id| !self.cx.linkages.wrapped.contains_key(id));
-            let Some(global) = id.and_then(|id| Some(self.cx.functions.get(&id)?.global)) else {
-                continue;
-            };
-            let code = function.blocks().flat_map(|block| block.instructions());
-            let lines = code.filter(|it| it.is(Op::Line)).filter_map(|it| it.split().ok());
-            let mut lines = lines.filter_map(|([file, line], _)| Some((self.file(file)?, line)));
-            let Some((file, line)) = lines.next() else { continue };
-            // The other files need nodes too.
-            lines.for_each(drop);
-            if self.lists.units.is_empty() {
-                let fields = [
-                    (Field::Language, Md::Number(DEFAULT_LANGUAGE.0)),
-                    (Field::File, Md::Node(file)),
-                    (Field::EmissionKind, Md::Number(LINE_TABLES_ONLY)),
-                ];
-                self.lists.units.push(self.module.add_node(Node::with_fields(
-                    NodeKind::CompileUnit,
-                    true,
-                    &fields,
-                )));
-            }
-            let fields = [
-                (Field::Name, Md::String(self.module.global(global).name())),
-                (Field::Scope, Md::Node(file)),
-                (Field::File, Md::Node(file)),
-                (Field::Line, number(line)),
-                (Field::Type, self.unknown_signature()),
-                (Field::SpFlags, Md::Number(DEFINITION_SP_FLAG)),
-                (Field::Unit, Md::Node(self.lists.units[0])),
-            ];
-            let node = self.module.add_node(Node::with_fields(NodeKind::Subprogram, true, &fields));
-            let fact = Fact {
-                class: Class::Function,
-                node: Some(node),
-                owner: Some(node),
-                file: Some(file),
-                ..Fact::default()
-            };
-            self.info.subprograms.insert(global, fact);
-            attachments.push((global, node));
-        }
-        Some(attachments).filter(|all| !all.is_empty())
     }
 }
 

@@ -8,6 +8,7 @@
 
 mod classes;
 mod entities;
+mod functions;
 mod locations;
 mod types;
 

@@ -79,13 +79,18 @@ pub struct Graph<'a> {
 impl<'a> Graph<'a> {
     pub fn new(cx: &'a Lowering<'a>, encoding: Encoding, uses: &[(GlobalId, Uses)]) -> Self {
         let holder = |&(id, _): &(GlobalId, Uses)| Some((subprogram_of(cx.module, id)?, id));
+        // The last entry wins, which is the first function that has the subprogram attached.
+        let mut holders: Vec<_> = uses.iter().rev().filter_map(holder).collect();
+        holders.sort_by_key(|&(_, id)| {
+            cx.module.attachment(cx.module.global(id).metadata, "dbg").is_some()
+        });
         Self {
             cx,
             module: cx.module,
             encoding,
             out: Fragment::new(Origin::UNKNOWN),
             unit: None,
-            holders: uses.iter().rev().filter_map(holder).collect(),
+            holders: holders.into_iter().collect(),
             members: HashMap::new(),
             constants: HashMap::new(),
             later: Vec::new(),

@@ -14,9 +14,17 @@ use crate::lower::fragment::{Ref, Word, Words, words};
 use crate::mapping::debug::{DebugOp, Dialect};
 use crate::spirv::spec::Op;
 
+/// A function that lost its `!dbg` has the subprogram that its first location is in.
 pub fn subprogram_of(module: &Module, function: GlobalId) -> Option<NodeId> {
-    let node = module.attachment(module.global(function).metadata, "dbg");
-    node.filter(|&node| module.node(node).kind == NodeKind::Subprogram)
+    let start = module.attachment(module.global(function).metadata, "dbg").or_else(|| {
+        let body = module.body(function).filter(|body| !body.debug_locations.is_empty())?;
+        body.insts().find_map(|inst| body.debug_locations[inst])
+    });
+    let outwards = std::iter::successors(start, |&id| {
+        let node = module.node(id);
+        node.field(Field::InlinedAt).as_node().or(node.field(Field::Scope).as_node())
+    });
+    outwards.take(limits::NESTING).find(|&id| module.node(id).kind == NodeKind::Subprogram)
 }
 
 #[derive(Clone, Copy)]
