@@ -21,6 +21,7 @@ mod retype;
 mod signatures;
 mod space_flow;
 mod spaces;
+mod specialize;
 mod traps;
 
 pub use constructors::lower_constructors;

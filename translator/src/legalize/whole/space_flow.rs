@@ -137,6 +137,22 @@ impl Flow {
         self.of_param(function, body.params().len() + 2 * inst.index())
     }
 
+    /// `None` for null and for the undefined.
+    pub fn of_value(
+        &self,
+        module: &Module,
+        target: &Target,
+        function: GlobalId,
+        body: &Body,
+        value: Value,
+    ) -> Option<Node> {
+        match value.kind() {
+            ValueKind::Inst(inst) => Some(self.of_inst(function, body, inst)),
+            ValueKind::Param(position) => Some(self.of_param(function, position as usize)),
+            _ => of_constant(module, target, value),
+        }
+    }
+
     /// What a slot holds, or what a comparison compares.
     pub fn within(&self, function: GlobalId, body: &Body, inst: InstId) -> Node {
         Node::new(self.of_inst(function, body, inst).index() + 1)
@@ -397,11 +413,7 @@ impl Walker<'_> {
 
     fn visit(&mut self, inst: InstId, position: usize, operand: Value) {
         let (flow, body) = (self.flow, self.body);
-        let node = match operand.kind() {
-            ValueKind::Inst(source) => Some(flow.of_inst(self.function, body, source)),
-            ValueKind::Param(at) => Some(flow.of_param(self.function, at as usize)),
-            _ => of_constant(self.module, self.target, operand),
-        };
+        let node = flow.of_value(self.module, self.target, self.function, body, operand);
         let own = flow.of_inst(self.function, body, inst);
         let demand = match (body[inst].op, position) {
             (Op::Load(access), _) if access.ordering.is_none() => return,

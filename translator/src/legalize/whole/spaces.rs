@@ -14,6 +14,7 @@ use super::kernels::{is_foreign, unexport_host_code};
 use super::prune::prune;
 use super::retype::{TypeMap, listed, map_attributes};
 use super::space_flow::{Demand, Flow, MEMORY, Node, is_overloaded, is_placeless};
+use super::specialize::specialize;
 use crate::Target;
 use crate::mapping::memory::space;
 
@@ -26,7 +27,8 @@ pub fn infer_address_spaces(module: &mut Module, target: &Target) -> Result<()> 
     } else if !module.globals().iter().any(|&id| is_placeless(module, id)) {
         return Ok(());
     }
-    let flow = Flow::of(module, target)?;
+    let flow =
+        if is_foreign(target) { specialize(module, target)? } else { Flow::of(module, target)? };
     let held = module.pointer_type(flow.space(MEMORY));
     let types = TypeMap::new(module, |ty| (*ty == Type::Pointer(space::FUNCTION)).then_some(held));
     let rewriter = Rewriter { flow, types, held };
