@@ -5,7 +5,7 @@ use spv_ir::{InstId, Op as Ir, Result, Value};
 
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Words, words};
-use crate::mapping::intrinsics::lower_intrinsic;
+use crate::mapping::intrinsics::{funnel_remainder, lower_intrinsic};
 use crate::spirv::Need;
 use crate::spirv::spec::{Op, OpenclStd100Op};
 
@@ -54,6 +54,10 @@ impl Emitter<'_> {
                 let operands = words![id, self.id(by)?].into_iter().collect();
                 self.operation(OpenclStd100Op::rotate.into(), ty, spv_ir::TypeId::I8, operands)
             }),
+            (Intrinsic::Fshl, &[high, low, by]) => {
+                let rest = self.module.const_bits(ty, funnel_remainder(self.module, by)?);
+                self.funnel_shift(ty, [high, by], [low, rest]).map(Some)
+            }
             (Intrinsic::Bitreverse, _) => self.apply(Op::BitReverse, ty, arguments).map(Some),
             (Intrinsic::Fma, _) if is_free(Op::FmaKHR) => {
                 self.apply(Op::FmaKHR, ty, arguments).map(Some)
@@ -73,6 +77,17 @@ impl Emitter<'_> {
                 })
             }
         })
+    }
+
+    fn funnel_shift(
+        &mut self,
+        ty: spv_ir::TypeId,
+        high: [Value; 2],
+        low: [Value; 2],
+    ) -> Result<Lowered> {
+        let high = self.apply(Op::ShiftLeftLogical, ty, &high)?.id;
+        let low = self.apply(Op::ShiftRightLogical, ty, &low)?.id;
+        self.compute(Op::BitwiseOr, ty, &words![high, low])
     }
 
     fn lifetime(&mut self, op: Op, pointer: Value) -> Result<()> {

@@ -1,6 +1,7 @@
 //! The LLVM intrinsics that one SPIR-V instruction does exactly. Legalisation expands the rest.
 
 use spv_ir::intrinsics::Intrinsic;
+use spv_ir::{Module, Value};
 
 use super::friendly::Operation;
 use crate::spirv::spec::OpenclStd100Op as Cl;
@@ -54,4 +55,13 @@ pub fn lower_intrinsic(intrinsic: Intrinsic) -> Option<Operation> {
         _ => return None,
     };
     Some(instruction.into())
+}
+
+/// How far `llvm.fshl` moves its low input, if both of its shifts are constant and less than the
+/// width. Hash functions have tens of thousands of these, so lowering writes them out by itself.
+#[inline]
+pub fn funnel_remainder(module: &Module, by: Value) -> Option<u64> {
+    let known = module.as_bits(by)?;
+    let bits = u64::from(module.int_width(module.constant_type(by))?);
+    (1..bits).contains(&known).then(|| bits - known)
 }

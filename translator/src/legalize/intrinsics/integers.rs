@@ -3,7 +3,7 @@
 use spv_ir::BinaryOp::{self, Add, And, LShr, Mul, Shl, Sub, URem};
 use spv_ir::IntPredicate::{Ne, Slt, Ult};
 use spv_ir::intrinsics::Intrinsic;
-use spv_ir::{AttachmentsId, Builder, Flags, InstId, Op, TypeId, Value};
+use spv_ir::{Builder, TypeId, Value};
 
 use super::{Call, is_native_int};
 use crate::legalize::expand::{BuildMore, const_pattern, int_range, less_than};
@@ -156,30 +156,6 @@ pub(super) fn clamp(b: &mut Builder, signed: bool, wide: Value, narrow: TypeId) 
     let [least, greatest] = [least, greatest].map(|it| b.resize_to(it, b.width(wide), signed));
     let lowered = minimum(b, signed, wide, greatest);
     if signed { maximum(b, signed, lowered, least) } else { lowered }
-}
-
-/// Turns an `llvm.fshl` by a constant into the `or` of its halves, and says whether it could.
-/// Hash functions have tens of thousands, and this spares them the replacing of each result.
-pub(super) fn join_in_place(
-    b: &mut Builder,
-    call: InstId,
-    high: Value,
-    low: Value,
-    by: Value,
-) -> bool {
-    let ty = b.body[call].ty;
-    let bits = u64::from(b.module.int_width(ty).unwrap_or(0));
-    let Some(known) = b.module.as_bits(by).filter(|known| (1..bits).contains(known)) else {
-        return false;
-    };
-    let moved = b.value(Op::Binary(Shl), ty, &[high, by]);
-    let fill = b.value(Op::Binary(LShr), ty, &[low, b.module.const_bits(ty, bits - known)]);
-    b.body.rewrite(call, Op::Binary(BinaryOp::Or), ty, &[moved, fill]);
-    b.body.set_flags(call, Flags::empty());
-    if b.body.attachments[call] != AttachmentsId::EMPTY {
-        b.body.attachments[call] = AttachmentsId::EMPTY;
-    }
-    true
 }
 
 /// No shift here is by the full width, which SPIR-V leaves undefined.

@@ -25,15 +25,15 @@ use super::expand::{
     is_native_width, nothing, past_limit,
 };
 use crate::Target;
-use crate::mapping::intrinsics::lower_intrinsic;
+use crate::mapping::intrinsics::{funnel_remainder, lower_intrinsic};
 
 pub use integers::count_bits;
 
 #[derive(Clone, Copy)]
 enum Plan {
     Expand(Intrinsic),
-    /// `llvm.fshl` on a native type, which lowering takes where both inputs are one value.
-    UnlessRotate,
+    /// `llvm.fshl` on a native type, which lowering takes if it rotates or shifts by a constant.
+    FunnelShift,
     Foreign(Foreign),
 }
 
@@ -85,20 +85,16 @@ pub fn prepare_functions(module: &mut Module, target: &Target) -> Result<()> {
         |module, body, inst| {
             matches!(body[inst].op, Op::Call(_))
                 && match (plan_of(module, body.operands(inst)[0]), body.operands(inst)) {
-                    (Some(Plan::UnlessRotate), [_, high, low, ..]) => high != low,
+                    (Some(Plan::FunnelShift), &[_, high, low, by]) => {
+                        high != low && funnel_remainder(module, by).is_none()
+                    }
                     (plan, _) => plan.is_some(),
                 }
         },
         |b, helpers, inst, operands| {
-            let plan = plan_of(b.module, operands[0]);
-            if let (Some(Plan::UnlessRotate), &[_, high, low, by]) = (plan, operands)
-                && integers::join_in_place(b, inst, high, low, by)
-            {
-                return Ok(None);
-            }
             let arguments = &operands[1..=b.module.call_arguments(b.body, inst).len()];
             let spv_ir::Inst { ty, flags, .. } = b.body[inst];
-            let intrinsic = match plan {
+            let intrinsic = match plan_of(b.module, operands[0]) {
                 Some(Plan::Expand(intrinsic)) => intrinsic,
                 Some(Plan::Foreign(it)) => return Ok(it.expand(b, target, inst, arguments)),
                 _ => Intrinsic::Fshl,
@@ -125,7 +121,7 @@ fn plan(module: &Module, target: &Target, function: GlobalId) -> Option<Plan> {
     let has_native_lanes = module.int_width(ty).is_none_or(is_native_width)
         && module.float_kind(ty) != Some(FloatKind::BFloat);
     let is_direct = match intrinsic {
-        I::Fshl if is_native_int(module, ty) => return Some(Plan::UnlessRotate),
+        I::Fshl if is_native_int(module, ty) => return Some(Plan::FunnelShift),
         I::Memcpy | I::MemcpyInline => {
             signature.params.get(2).is_some_and(|&len| len == TypeId::I32 || len == TypeId::I64)
         }
