@@ -234,6 +234,7 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
                 }
             }
         }
+        locator.into_iter().for_each(|locator| locator.finish(&mut self.body));
         Ok(())
     }
 

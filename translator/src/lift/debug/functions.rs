@@ -1,6 +1,6 @@
 //! Gives functions their subprograms.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use spv_ir::{Field, GlobalId, Md, Node, NodeId, NodeKind};
 
 use super::classes::{Class, Fact};
@@ -28,7 +28,10 @@ impl<'a> Reader<'_, 'a> {
             _ => None,
         };
         let mut claims: Vec<_> = instructions.iter().filter_map(|&it| claim(it)).collect();
-        for function in self.spirv.functions() {
+        let tied: HashSet<Id> = claims.iter().map(|&(_, _, function)| function).collect();
+        for function in
+            self.spirv.functions().filter(|it| !tied.contains(&it.result().unwrap_or(0)))
+        {
             let code = function.blocks().flat_map(|block| block.instructions());
             let within = code.filter_map(|it| Instruction::of(&self.info.sets, it));
             // A definition may follow the first scope.

@@ -1,9 +1,10 @@
 //! Lifts the lines, scopes and variable records within one function.
 
 use hashbrown::HashMap;
+use spv_ir::entity::SideTable;
 use spv_ir::{
-    DebugRecord, Field, Flags, GlobalId, InstId, Md, Module, Node, NodeId, NodeKind, Op as Ir,
-    Opcode, TypeId, Value,
+    Body, DebugRecord, Field, Flags, GlobalId, InstId, Md, Module, Node, NodeId, NodeKind,
+    Op as Ir, Opcode, TypeId, Value,
 };
 
 use super::classes::{Class, Fact};
@@ -24,8 +25,11 @@ pub struct Locator<'l> {
     scope: Option<(Fact, Option<NodeId>)>,
     /// The file's id, the line and the column.
     line: Option<[u32; 3]>,
-    /// The node of both, once an instruction has needed it.
-    location: Option<NodeId>,
+    /// Which of `locations` stands for both, once an instruction has needed it.
+    location: Option<usize>,
+    /// Added to the module in one burst, since threads that add nodes by turns slow each other.
+    locations: Vec<Node>,
+    located: Vec<(InstId, usize)>,
     last_file: (Id, Option<NodeId>),
     /// For each scope and other file, the scope that stands for their pair.
     included: HashMap<(NodeId, NodeId), NodeId>,
@@ -44,9 +48,19 @@ impl<'l> Locator<'l> {
             scope,
             line,
             location,
+            locations: Vec::new(),
+            located: Vec::new(),
             last_file,
             included,
         })
+    }
+
+    pub fn finish(self, body: &mut Body) {
+        let nodes: Vec<_> = self.locations.into_iter().map(|it| self.module.add_node(it)).collect();
+        body.debug_locations = SideTable::with_len(body.inst_count());
+        for (inst, location) in self.located {
+            body.debug_locations[inst] = Some(nodes[location]);
+        }
     }
 
     pub fn start_block(&mut self) {
@@ -95,7 +109,8 @@ impl<'l> Locator<'l> {
             let opcode = body[inst].op.opcode();
             // LLVM wants a place for each call that it could inline.
             if self.line.is_some() || self.scope.is_some() || opcode == Opcode::Call {
-                body.debug_locations[inst] = self.location();
+                let location = self.location();
+                self.located.extend(location.map(|location| (inst, location)));
             }
             while let Some(record) = body
                 .previous_inst(inst)
@@ -107,7 +122,7 @@ impl<'l> Locator<'l> {
     }
 
     #[inline]
-    fn location(&mut self) -> Option<NodeId> {
+    fn location(&mut self) -> Option<usize> {
         if self.location.is_none() {
             let (scope, call) = self.scope.unwrap_or((self.function, None));
             let node = self.scope_in_file(scope)?;
@@ -116,12 +131,13 @@ impl<'l> Locator<'l> {
         self.location
     }
 
-    fn location_in(&self, scope: NodeId, call: Option<NodeId>) -> NodeId {
+    fn location_in(&mut self, scope: NodeId, call: Option<NodeId>) -> usize {
         let [_, line, place] = self.line.unwrap_or_default();
         // In the order of the kind's fields.
         let operands =
             [Md::Number(line), column(place), Md::Node(scope), call.map_or(Md::Null, Md::Node)];
-        self.module.add_node(Node::specialised(NodeKind::Location, false, &operands))
+        self.locations.push(Node::specialised(NodeKind::Location, false, &operands));
+        self.locations.len() - 1
     }
 
     /// LLVM takes a line's file from its scope.
@@ -182,7 +198,7 @@ impl<'l> Locator<'l> {
             Flags::empty(),
             &[variable, expression, value],
         );
-        lifter.body.debug_locations[inst] = Some(location);
+        self.located.push((inst, location));
         Some(())
     }
 }
