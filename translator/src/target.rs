@@ -17,12 +17,21 @@ pub fn kernel_layout(pointer_bits: u32) -> Result<DataLayout> {
     DataLayout::parse(&format!("e-{pointers}{KERNEL_ALIGNMENTS}"))
 }
 
+/// The data layout of the triple `spirv-unknown-vulkan`.
+pub fn shader_layout() -> Result<DataLayout> {
+    DataLayout::parse(&format!("e-{KERNEL_ALIGNMENTS}-n8:16:32:64-G10"))
+}
+
 pub struct Target<'a> {
     pub options: &'a Options,
     pub allowance: Allowance,
     pub pointer_bits: u32,
     /// Whether the triple is one of SPIR's or SPIR-V's, and not a CPU's.
     pub is_device_triple: bool,
+    /// Whether it is for Vulkan, and not for OpenCL.
+    pub is_shader: bool,
+    /// Whether it was lifted from SPIR-V, and so records what that declared.
+    pub is_lifted: bool,
     pub untyped_pointers: bool,
     /// Whether `nsw` and `nuw` can be kept at no cost.
     pub has_wrap_flags: bool,
@@ -41,13 +50,12 @@ impl<'a> Target<'a> {
             _ if architecture.starts_with("spirv64") => Some(64),
             _ => None,
         };
-        if options.target_env.is_some_and(TargetEnv::is_vulkan) || module.triple.contains("vulkan")
-        {
-            return Err(Error::unsupported("Vulkan shaders cannot be written yet")
-                .with_help("compile for spir64 or spirv64 to get an OpenCL kernel"));
-        }
+        let is_shader = options.target_env.is_some_and(TargetEnv::is_vulkan)
+            || module.triple.contains("vulkan");
         if module.data_layout().text().is_empty() {
-            module.set_data_layout(kernel_layout(device_bits.unwrap_or(64))?);
+            let layout =
+                if is_shader { shader_layout() } else { kernel_layout(device_bits.unwrap_or(64)) };
+            module.set_data_layout(layout?);
         }
         let pointer_bits = module.data_layout().pointer_bits(0);
         if module.data_layout().big_endian || !matches!(pointer_bits, 32 | 64) {
@@ -69,6 +77,8 @@ impl<'a> Target<'a> {
         let is_free = |kind, value| allowance.is_free(Need::Enum(kind, value));
         Ok(Self {
             options,
+            is_shader,
+            is_lifted: metadata::recorded_version(module).is_some(),
             untyped_pointers: allowance.extensions.names("SPV_KHR_untyped_pointers"),
             has_wrap_flags: is_free(OperandKind::Decoration, Decoration::NoSignedWrap as u32),
             has_opt_none: is_free(

@@ -14,6 +14,10 @@ pub struct Pass {
 pub enum PassKind {
     /// Runs on each kernel module, in the order of [`PASSES`].
     Kernel(fn(&mut Module, &Target) -> Result<()>),
+    /// Runs on each shader module, in the same order.
+    Shader(fn(&mut Module, &Target) -> Result<()>),
+    /// Runs on kernels and on shaders.
+    Always(fn(&mut Module, &Target) -> Result<()>),
     /// Rewrites IR, but only when it is asked for by name.
     Optional(fn(&mut Module, &Target) -> Result<()>),
     /// Reports on IR, and changes nothing.
@@ -25,6 +29,8 @@ impl PassKind {
     pub fn place(&self) -> &'static str {
         match self {
             Self::Kernel(_) => "kernel",
+            Self::Shader(_) => "shader",
+            Self::Always(_) => "both",
             Self::Optional(_) => "on request",
             Self::Analysis(_) => "analysis",
         }
@@ -155,7 +161,11 @@ impl Pass {
     }
 
     pub fn rewrite(&self, module: &mut Module, target: &Target, trace: &mut Trace) -> Result<()> {
-        let (PassKind::Kernel(run) | PassKind::Optional(run)) = self.kind else {
+        let (PassKind::Kernel(run)
+        | PassKind::Shader(run)
+        | PassKind::Always(run)
+        | PassKind::Optional(run)) = self.kind
+        else {
             return Err(Error::unsupported(format!("`{}` does not rewrite IR", self.name)));
         };
         trace.time(self.name, || run(module, target))?;
@@ -173,7 +183,12 @@ impl Pass {
 
 /// Makes a verified module legal for [`crate::lower`].
 pub fn legalize(module: &mut Module, target: &Target, trace: &mut Trace) -> Result<()> {
-    let mut pipeline = PASSES.iter().filter(|pass| matches!(pass.kind, PassKind::Kernel(_)));
+    let mut pipeline = PASSES.iter().filter(|pass| match pass.kind {
+        PassKind::Kernel(_) => !target.is_shader,
+        PassKind::Shader(_) => target.is_shader,
+        PassKind::Always(_) => true,
+        PassKind::Optional(_) | PassKind::Analysis(_) => false,
+    });
     pipeline.try_for_each(|pass| pass.rewrite(module, target, trace))?;
     if cfg!(debug_assertions) { spv_ir::verify::verify(module) } else { Ok(()) }
 }

@@ -44,6 +44,9 @@ use crate::spirv::spec::{BuiltIn, Op};
 
 /// The module's bytes, in pieces.
 pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Result<Vec<Vec<u8>>> {
+    if target.is_shader {
+        return Err(spv_ir::Error::unsupported("Vulkan shaders cannot be written yet"));
+    }
     let callees = Callees::of(module);
     let pointees = if target.untyped_pointers {
         Pointees::default()
