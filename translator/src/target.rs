@@ -69,17 +69,24 @@ impl<'a> Target<'a> {
         for extension in metadata::recorded_extensions(module) {
             extensions.push(true, &extension);
         }
+        let recorded = metadata::recorded_version(module);
+        let (mut min_version, mut max_version) = (Version::V1_0, options.newest_version());
+        if is_shader && recorded.is_none() {
+            let named = options.target_env.or_else(|| {
+                module.triple.split('-').find_map(|part| TargetEnv::from_name(part.as_bytes()))
+            });
+            min_version = named.unwrap_or(TargetEnv::Vulkan1_1).max_version();
+            max_version = named.map_or(max_version, |_| max_version.min(min_version));
+        }
         extensions.extend(&options.extensions);
-        let max_version = options.newest_version();
-        let min_version =
-            metadata::recorded_version(module).unwrap_or(Version::V1_0).min(max_version);
+        let min_version = recorded.unwrap_or(min_version).min(max_version);
         let allowance = Allowance { min_version, max_version, extensions };
         let is_free = |kind, value| allowance.is_free(Need::Enum(kind, value));
         Ok(Self {
             options,
             is_shader,
-            is_lifted: metadata::recorded_version(module).is_some(),
-            untyped_pointers: allowance.extensions.names("SPV_KHR_untyped_pointers"),
+            is_lifted: recorded.is_some(),
+            untyped_pointers: !is_shader && allowance.extensions.names("SPV_KHR_untyped_pointers"),
             has_wrap_flags: is_free(OperandKind::Decoration, Decoration::NoSignedWrap as u32),
             has_opt_none: is_free(
                 OperandKind::FunctionControl,

@@ -1,10 +1,10 @@
 //! Lifts constants and specialisation constants.
 
-use hashbrown::HashMap;
-use spv_ir::{Error, Md, Result, TypeId, Value, limits};
+use spv_ir::{Error, Result, TypeId, Value, limits};
 
 use super::function::{BodyLifter, Scratch};
 use super::{Lifter, Meaning, continued_arguments};
+use crate::mapping::friendly::{Friendly, Operation};
 use crate::mapping::signatures::is_foreign_number;
 use crate::spirv::spec::{Decoration, Op};
 use crate::spirv::{Entry, Id};
@@ -131,45 +131,6 @@ impl<'a> Lifter<'a> {
         }
     }
 
-    /// A constant as `!spirv.Initializer` holds it. Literal operands are strings of digits.
-    pub(super) fn record_constant(
-        &self,
-        id: Id,
-        done: &mut HashMap<Id, Md>,
-        depth: usize,
-    ) -> Result<Md> {
-        let (module, entry) = (&self.module, self.definition(id)?);
-        if let Some(&known) = done.get(&id) {
-            return Ok(known);
-        }
-        if !matches!(self.meaning(id)?, Meaning::Computed) || depth > limits::NESTING / 4 {
-            return self.constant(id, "a deeply nested initialiser").map(Md::Value);
-        }
-        let decorations = self
-            .annotations
-            .decorations(id)
-            .iter()
-            .map(|each| self.decoration_node(each))
-            .collect::<Result<Vec<_>>>()?;
-        let typed = Md::Value(module.poison(self.type_of(entry)?.ty));
-        let mut operands = vec![
-            module.md_i32(entry.opcode().into()),
-            typed,
-            Md::Node(module.add_tuple(decorations)),
-        ];
-        for operand in entry.operands()? {
-            match operand.words {
-                &[id] if operand.is_id() => {
-                    operands.push(self.record_constant(id, done, depth + 1)?)
-                }
-                words => {
-                    operands.extend(words.iter().map(|word| module.md_string(word.to_string())))
-                }
-            }
-        }
-        Ok(*done.entry(id).or_insert(Md::Node(module.add_tuple(operands))))
-    }
-
     fn composite(&self, entry: Entry, ty: TypeId) -> Result<Meaning> {
         let ids = self.members_of(entry);
         let depth = self.depth_over(ids.iter().copied())?;
@@ -197,18 +158,43 @@ impl<'a> Lifter<'a> {
             return Ok(Meaning::Computed);
         };
         self.has_expressions = true;
+        Ok(self.fold(entry, false)?.map_or(Meaning::Computed, |value| Meaning::Value(value, depth)))
+    }
+
+    /// The number that a constant has if nothing is specialised.
+    pub(super) fn default_number(&self, id: Id) -> Result<u64> {
+        let value = self.fold(self.definition(id)?, true)?;
+        let number = value.and_then(|value| self.module.as_bits(value));
+        number
+            .ok_or_else(|| Error::unsupported(format!("the default of %{id} cannot be worked out")))
+    }
+
+    /// `None` if it takes a call, other than one that `at_defaults` gives a value.
+    fn fold(&self, entry: Entry<'a>, at_defaults: bool) -> Result<Option<Value>> {
         let mut scratch = Scratch::default();
         let mut lifter = BodyLifter::new(self, &mut scratch, entry, &[]);
         let result = lifter.value(entry.result().unwrap_or(0))?;
         let body = lifter.finish()?;
         let mut constants = spv_ir::Replacements::new();
         for inst in body.insts() {
-            if body[inst].op.call_site().is_some() {
-                return Ok(Meaning::Computed);
-            }
             let operands: Vec<Value> =
                 body.operands(inst).iter().map(|&operand| constants.resolve(operand)).collect();
             let spv_ir::Inst { op, ty, flags, .. } = body[inst];
+            if op.call_site().is_some() {
+                let called = self
+                    .module
+                    .callee(&body, inst)
+                    .and_then(|callee| Friendly::of(&self.module, callee));
+                let default = match called.filter(|_| at_defaults).map(|called| called.operation) {
+                    Some(Operation::Core(Op::SpecConstant)) => operands[2],
+                    Some(Operation::Core(Op::SpecConstantComposite)) => {
+                        self.module.const_aggregate(ty, &operands[1..])
+                    }
+                    _ => return Ok(None),
+                };
+                constants.insert(inst, default);
+                continue;
+            }
             // Arithmetic on numbers fails to fold only where its result is undefined.
             let is_plain = op.opcode() == spv_ir::Opcode::Binary
                 && operands.iter().all(|&operand| {
@@ -222,6 +208,6 @@ impl<'a> Lifter<'a> {
                 folded.unwrap_or_else(|| self.module.const_expr(ty, op, flags, &operands)),
             );
         }
-        Ok(Meaning::Value(constants.resolve(result), depth))
+        Ok(Some(constants.resolve(result)))
     }
 }

@@ -55,6 +55,13 @@ impl Lifter<'_> {
         if self.linkages.kernels.contains_key(&id) {
             attached = self.describe_arguments(function, attached)?;
         }
+        if self.is_shader {
+            attached = module.with_attachment(
+                attached,
+                metadata::SIGNATURE,
+                self.recorded_signature(function)?,
+            );
+        }
         Ok((attributes, attached))
     }
 
@@ -186,6 +193,12 @@ impl Lifter<'_> {
         let lift = |operand: &Operand| match operand.kind {
             Some(OperandKind::LiteralString) => {
                 Ok(self.module.md_string(split_string(operand.words).unwrap_or_default().0))
+            }
+            _ if operand.is_id()
+                && self.is_shader
+                && !matches!(self.meaning(operand.words[0])?, super::Meaning::Value(..)) =>
+            {
+                self.record(operand.words[0]).map(Md::Node)
             }
             _ if operand.is_id() => {
                 self.constant(operand.words[0], "a decoration or a mode").map(Md::Value)

@@ -123,7 +123,7 @@ impl<'a> BodyLifter<'_, 'a> {
         }
     }
 
-    fn string_constant(&self, text: &[u8]) -> Value {
+    pub fn string_constant(&self, text: &[u8]) -> Value {
         let module = &self.cx.module;
         let name = module.symbol([b"spirv.string.", text].concat());
         let make = || {

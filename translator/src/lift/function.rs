@@ -33,6 +33,9 @@ pub struct BodyLifter<'l, 'a> {
     pub body: Body,
     pub position: Position,
     pub origin: Origin,
+    pub function: Option<GlobalId>,
+    /// The blocks whose address is taken.
+    pub taken: spv_ir::entity::IdSet<BlockId>,
     first_entry: usize,
     /// From the stand-ins for values that are used before their definition.
     forward: Replacements,
@@ -78,6 +81,8 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
         Self {
             position: Position::End(body.add_block()),
             origin: Origin(holder.offset()),
+            function: holder.result().and_then(|id| cx.functions.get(&id)).map(|it| it.global),
+            taken: spv_ir::entity::IdSet::new(),
             forward: Replacements::new(),
             computed: HashMap::new(),
             marker: None,
@@ -148,6 +153,9 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
     fn rare_value(&mut self, id: Id, entry: Entry<'a>) -> Result<Value> {
         if let Some(callable) = self.cx.functions.get(&id) {
             return Ok(callable.global.into());
+        }
+        if entry.is(Op::String) {
+            return Ok(self.string_constant(&super::string_of(entry, entry.arguments())?));
         }
         let ty = self.cx.type_of(entry)?.ty;
         if self.local(entry).is_some() {
@@ -246,11 +254,12 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
             let info = entry.info().ok_or_else(|| super::unsupported(entry))?;
             let ty = if info.has_type { self.cx.type_of(entry)?.ty } else { TypeId::VOID };
             let first_new = self.body.inst_count();
-            let Some(value) =
-                self.instruction(entry, info.op, ty, entry.arguments())?.filter(|_| info.has_type)
-            else {
-                return Ok(None);
-            };
+            let mut value =
+                self.instruction(entry, info.op, ty, entry.arguments())?.filter(|_| info.has_type);
+            if self.cx.is_shader {
+                value = self.finish_in_shader(entry, first_new, value)?;
+            }
+            let Some(value) = value else { return Ok(None) };
             if self.type_of(value) != ty {
                 return Err(entry.malformed("has operands that do not fit its result type"));
             }
@@ -291,6 +300,10 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
                     if place % 2 == 0 { self.value(id) } else { self.block(id) }
                 });
                 (Ir::Phi, inputs.collect::<Result<_>>()?)
+            }
+            (Op::LoopMerge, _) if self.cx.is_shader => return self.mark_merge(op, 2, arguments),
+            (Op::SelectionMerge, _) if self.cx.is_shader => {
+                return self.mark_merge(op, 1, arguments);
             }
             (Op::LoopMerge, &[_, _, mask, ref parameters @ ..]) => {
                 return Ok(self.loop_merge(mask, parameters));

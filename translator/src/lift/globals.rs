@@ -45,7 +45,9 @@ impl<'a> Lifter<'a> {
             })?;
             found.linked.insert(decoration.target, (self.module.symbol(name), kind));
         }
-        for entry in self.spirv.top_level().filter(|entry| entry.is(Op::EntryPoint)) {
+        for entry in
+            self.spirv.top_level().filter(|entry| entry.is(Op::EntryPoint) && !self.is_shader)
+        {
             let ([model, function], rest) = entry.split()?;
             let name = self.module.symbol(string_of(entry, rest)?);
             let body = self
@@ -78,7 +80,7 @@ impl<'a> Lifter<'a> {
     }
 
     /// A global with the name and the linkage of this id.
-    fn named_global(
+    pub(super) fn named_global(
         &self,
         entry: Entry,
         value_type: spv_ir::TypeId,
@@ -207,8 +209,7 @@ impl<'a> Lifter<'a> {
         let (mut global, is_import) =
             self.named_global(entry, content, GlobalKind::Variable(Variable::new(None, false)));
         let recorded = initializer.filter(|&id| matches!(self.meaning(id), Ok(Meaning::Computed)));
-        let recorded =
-            recorded.map(|id| self.record_constant(id, &mut HashMap::new(), 0)).transpose()?;
+        let recorded = recorded.map(|id| self.record(id)).transpose()?;
         if recorded.is_some()
             && self.is_for_driver()
             && !matches!(self.module.ty(content), spv_ir::Type::Target(_))
@@ -246,11 +247,7 @@ impl<'a> Lifter<'a> {
             Decoration::AlignmentId,
             Decoration::LinkageAttributes,
         ];
-        let attached = self.module.with_attachment(
-            Default::default(),
-            INITIALIZER,
-            recorded.and_then(spv_ir::Md::as_node),
-        );
+        let attached = self.module.with_attachment(Default::default(), INITIALIZER, recorded);
         global.metadata = self.with_other_decorations(attached, id, &handled)?;
         self.add_global(global, initializer.is_none())
     }

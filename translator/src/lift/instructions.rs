@@ -16,7 +16,8 @@ use crate::spirv::spec::{Decoration, FPFastMathMode, Op};
 use crate::spirv::{Entry, Id};
 
 /// The decorations of a result that become part of its instruction, or of its function's name.
-const ABSORBED: [Decoration; 10] = [
+const ABSORBED: [Decoration; 11] = [
+    Decoration::NoContraction,
     Decoration::AliasScopeINTEL,
     Decoration::NoAliasINTEL,
     Decoration::NoSignedWrap,
@@ -41,6 +42,9 @@ impl<'a> BodyLifter<'_, 'a> {
     ) -> Result<Option<Value>> {
         use Op::*;
         let value = match (op, arguments) {
+            _ if self.cx.is_shader && self.stays_a_call(entry, op, ty, arguments)? => {
+                return self.friendly(entry, op, ty, arguments);
+            }
             (Load | Store | CopyMemory | CopyMemorySized | LifetimeStart | LifetimeStop, _) => {
                 return self.access(entry, op, ty, arguments);
             }
@@ -196,7 +200,8 @@ impl<'a> BodyLifter<'_, 'a> {
                     .collect()
             }
             Ir::Binary(_) | Ir::FNeg | Ir::Call(_)
-                if self.cx.module.float_kind(self.body[inst].ty).is_some() =>
+                if self.cx.module.float_kind(self.body[inst].ty).is_some()
+                    && !self.cx.is_shader =>
             {
                 let mode = FPFastMathMode::from_bits_retain(
                     find(Decoration::FPFastMathMode)
@@ -219,8 +224,13 @@ impl<'a> BodyLifter<'_, 'a> {
             }
         }
         // Only a call's name can hold a rounding mode.
-        let absorbed = ABSORBED.into_iter().filter(|&each| {
-            each != Decoration::FPRoundingMode || self.body[inst].op.call_site().is_some()
+        let absorbed = ABSORBED.into_iter().filter(|&each| match each {
+            Decoration::FPRoundingMode => self.body[inst].op.call_site().is_some(),
+            Decoration::FPFastMathMode => !self.cx.is_shader,
+            Decoration::NoContraction => {
+                matches!(self.body[inst].op, Ir::Binary(it) if it.is_float())
+            }
+            _ => true,
         });
         self.body.attachments[inst] = self.cx.with_other_decorations(
             self.body.attachments[inst],

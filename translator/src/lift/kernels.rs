@@ -21,26 +21,26 @@ impl Lifter<'_> {
         let (architecture, bits) = match AddressingModel::from_u32(addressing) {
             Some(AddressingModel::Physical32) => ("spir", 32),
             Some(AddressingModel::Physical64) => ("spir64", 64),
-            _ => {
-                return Err(Error::unsupported(
-                    "shaders cannot be lifted yet; only kernels with physical addressing can",
-                )
-                .at(entry.location()));
+            Some(_) => {
+                (self.is_shader, self.module.triple) = (true, "spirv-unknown-vulkan".into());
+                self.module.set_data_layout(crate::target::shader_layout()?);
+                return Ok(());
             }
+            None => return Err(entry.malformed("has an addressing model that we do not know")),
         };
         self.module.triple = format!("{architecture}-unknown-unknown");
         self.module.set_data_layout(kernel_layout(bits)?);
         Ok(())
     }
 
-    fn record(&mut self, name: &str, operands: impl IntoIterator<Item = Md>) {
+    fn record_row(&mut self, name: &str, operands: impl IntoIterator<Item = Md>) {
         let node = self.module.add_tuple(operands);
         self.module.add_named_node(name, node);
     }
 
     fn record_numbers(&mut self, name: &str, numbers: &[u32]) {
         let numbers: Vec<Md> = numbers.iter().map(|&number| self.module.md_i32(number)).collect();
-        self.record(name, numbers);
+        self.record_row(name, numbers);
     }
 
     pub(super) fn describe_module(&mut self) -> Result<()> {
@@ -53,8 +53,10 @@ impl Lifter<'_> {
                 (Some(Op::Capability), capability) => {
                     self.record_numbers(metadata::CAPABILITY, capability)
                 }
-                (Some(Op::Extension), name) => self
-                    .record(metadata::EXTENSION, [self.module.md_string(string_of(entry, name)?)]),
+                (Some(Op::Extension), name) => self.record_row(
+                    metadata::EXTENSION,
+                    [self.module.md_string(string_of(entry, name)?)],
+                ),
                 (Some(Op::SourceExtension), name) => {
                     source_extensions.push(self.module.md_string(string_of(entry, name)?))
                 }
@@ -76,12 +78,18 @@ impl Lifter<'_> {
                 _ => {}
             }
         }
+        if self.is_shader {
+            if !source_extensions.is_empty() {
+                self.record_row(metadata::OPENCL_EXTENSIONS, source_extensions);
+            }
+            return Ok(());
+        }
         self.record_numbers(
             "opencl.spir.version",
             &if opencl_version < [2, 0] { [1, 2] } else { [2, 0] },
         );
         self.record_numbers(metadata::OPENCL_VERSION, &opencl_version);
-        self.record(metadata::OPENCL_EXTENSIONS, source_extensions);
+        self.record_row(metadata::OPENCL_EXTENSIONS, source_extensions);
         if may_fuse {
             self.module.named_metadata.push(spv_ir::NamedMetadata {
                 name: self.module.symbol("opencl.enable.FP_CONTRACT"),
@@ -101,13 +109,14 @@ impl Lifter<'_> {
         let operands = self.metadata_operands(entry.operands()?.iter().skip(2))?;
         // With its ids known as numbers, a mode is its literal twin.
         let mode = match ExecutionMode::from_u32(mode) {
+            _ if self.is_shader => mode,
             Some(ExecutionMode::LocalSizeId) => ExecutionMode::LocalSize as u32,
             Some(ExecutionMode::LocalSizeHintId) => ExecutionMode::LocalSizeHint as u32,
             _ => mode,
         };
         let listed = KERNEL_MODES
             .iter()
-            .find(|&&(_, each)| each as u32 == mode)
+            .find(|&&(_, each)| each as u32 == mode && !self.is_shader)
             .map(|&(kind, _)| (kind, operands.clone()));
         let hint = rest
             .first()
@@ -115,7 +124,7 @@ impl Lifter<'_> {
             .and_then(|&hint| self.vec_type_hint(hint));
         let Some((kind, operands)) = listed.or(hint.map(|hint| (metadata::VEC_TYPE_HINT, hint)))
         else {
-            self.record(
+            self.record_row(
                 metadata::EXECUTION_MODE,
                 [Md::Value(kernel.into()), self.module.md_i32(mode)].into_iter().chain(operands),
             );

@@ -8,10 +8,14 @@ use spv_ir::{
 
 use super::function::BodyLifter;
 use crate::mapping::friendly::BuildFriendly;
-use crate::mapping::metadata::ALIAS_LISTS;
+use crate::mapping::metadata::{ALIAS_LISTS, MEMORY_ACCESS};
 use crate::mapping::signatures::is_foreign_number;
 use crate::spirv::spec::{MemoryAccess, Op};
 use crate::spirv::{Entry, Id};
+
+const MEMORY_MODEL: MemoryAccess = MemoryAccess::MAKE_POINTER_AVAILABLE
+    .union(MemoryAccess::MAKE_POINTER_VISIBLE)
+    .union(MemoryAccess::NON_PRIVATE_POINTER);
 
 /// What a memory operand says.
 #[derive(Clone, Copy)]
@@ -20,6 +24,8 @@ struct Manner {
     align: Option<Align>,
     /// The lists of alias scopes, in the order of [`ALIAS_LISTS`].
     lists: [Option<Id>; 2],
+    /// The scopes to which the access is made available and visible.
+    scopes: [Option<Id>; 2],
 }
 
 impl Manner {
@@ -28,11 +34,15 @@ impl Manner {
     fn take(entry: Entry, words: &mut &[u32]) -> Result<Self> {
         let mask = MemoryAccess::from_bits_retain(words.split_off_first().map_or(0, |&mask| mask));
         let aliasing = MemoryAccess::ALIAS_SCOPE_INTEL_MASK | MemoryAccess::NO_ALIAS_INTEL_MASK;
-        if !(MemoryAccess::VOLATILE | MemoryAccess::ALIGNED | MemoryAccess::NONTEMPORAL | aliasing)
+        if !(MemoryAccess::VOLATILE
+            | MemoryAccess::ALIGNED
+            | MemoryAccess::NONTEMPORAL
+            | MEMORY_MODEL
+            | aliasing)
             .contains(mask)
         {
             return Err(Error::unsupported(format!(
-                "{} has memory operands that a kernel cannot",
+                "{} has memory operands that we do not know",
                 entry.name()
             )));
         }
@@ -46,6 +56,10 @@ impl Manner {
         Ok(Self {
             mask,
             align,
+            scopes: [
+                parameter(MemoryAccess::MAKE_POINTER_AVAILABLE)?,
+                parameter(MemoryAccess::MAKE_POINTER_VISIBLE)?,
+            ],
             lists: [parameter(ALIAS_LISTS[0].1)?, parameter(ALIAS_LISTS[1].1)?],
         })
     }
@@ -106,6 +120,25 @@ impl BodyLifter<'_, '_> {
                 self.simple_access(Ir::Store, TypeId::VOID, &operands, manner)?;
                 Ok(None)
             }
+            (Op::CopyMemory, &[to, from, ref rest @ ..]) if self.cx.is_shader => {
+                let mut rest = rest;
+                let mut target = Manner::take(entry, &mut rest)?;
+                let mut source =
+                    if rest.is_empty() { target } else { Manner::take(entry, &mut rest)? };
+                (target.mask, target.scopes[1]) =
+                    (target.mask - MemoryAccess::MAKE_POINTER_VISIBLE, None);
+                (source.mask, source.scopes[0]) =
+                    (source.mask - MemoryAccess::MAKE_POINTER_AVAILABLE, None);
+                let pointers = self.values(&[to, from])?;
+                let copied = self.simple_access(
+                    Ir::Load,
+                    self.cx.pointee_of(from)?,
+                    &pointers[1..],
+                    source,
+                )?;
+                self.simple_access(Ir::Store, TypeId::VOID, &[copied.into(), pointers[0]], target)?;
+                Ok(None)
+            }
             (Op::CopyMemory, [to, from, rest @ ..]) => {
                 let size = self.size_of_pointee(*to).or_else(|_| self.size_of_pointee(*from))?;
                 let len = self.cx.module.const_bits(self.cx.module.pointer_sized_int(0), size);
@@ -152,6 +185,15 @@ impl BodyLifter<'_, '_> {
                 "nontemporal",
                 module.add_tuple([module.md_i32(1)]),
             );
+        }
+        if manner.mask.intersects(MEMORY_MODEL) {
+            let mut recorded = vec![self.cx.module.md_i32((manner.mask & MEMORY_MODEL).bits())];
+            for scope in manner.scopes.into_iter().flatten() {
+                recorded.push(spv_ir::Md::Value(self.cx.constant(scope, "a scope")?));
+            }
+            let node = self.cx.module.add_tuple(recorded);
+            self.body.attachments[inst] =
+                self.cx.module.with_attachment(self.body.attachments[inst], MEMORY_ACCESS, node);
         }
         for ((kind, ..), list) in ALIAS_LISTS.into_iter().zip(manner.lists) {
             if let Some(list) = list {

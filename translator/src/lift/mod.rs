@@ -1,4 +1,4 @@
-//! Turns a SPIR-V kernel module into IR, with `__spirv_*` calls for what LLVM lacks.
+//! Turns a SPIR-V module into IR, with `__spirv_*` calls for what LLVM lacks.
 //!
 //! Module-level entries are read in order on one thread; then functions are lifted side by side.
 //! The input is not trusted, so what is built is typed only as well as the input was until the
@@ -17,6 +17,8 @@ mod globals;
 mod instructions;
 mod kernels;
 mod memory;
+mod recorded;
+mod shaders;
 mod types;
 
 use hashbrown::HashMap;
@@ -49,6 +51,9 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         debug: None,
         has_expressions: false,
         has_foreign_numbers: false,
+        is_shader: false,
+        recorded: Default::default(),
+        forward_pointers: Default::default(),
     };
     lifter.module.source_form = SourceForm::Spirv;
     lifter.choose_triple()?;
@@ -57,6 +62,9 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         lifter.top_level(entry).map_err(|error| error.at(entry.location()))?;
     }
     lifter.describe_module()?;
+    if lifter.is_shader {
+        lifter.describe_shader()?;
+    }
     lifter.lift_debug_info(notes);
 
     let mut defined: Vec<_> =
@@ -68,7 +76,7 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         parallel::try_map(spirv.entry_count(), defined, Default::default, |scratch, function| {
             lifter.body(scratch, function)
         })?;
-    let Lifter { mut module, has_expressions, .. } = lifter;
+    let Lifter { mut module, has_expressions, is_shader, .. } = lifter;
     for (id, body) in bodies {
         module.set_body(id, body);
     }
@@ -77,6 +85,9 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         spv_ir::upgrade::upgrade(&mut module, &Default::default())?;
     }
     spv_ir::verify::verify(&module)?;
+    if is_shader {
+        return Ok(module);
+    }
     opencl::read_built_ins_by_calls(&mut module)?;
     if options.builtins != BuiltinForm::Friendly {
         opencl::from_friendly(&mut module, options.builtins)?;
@@ -113,6 +124,10 @@ struct Lifter<'a> {
     debug: Option<debug::DebugInfo>,
     has_expressions: bool,
     has_foreign_numbers: bool,
+    is_shader: bool,
+    /// The metadata that spells each type or constant.
+    recorded: std::sync::Mutex<HashMap<Id, spv_ir::NodeId>>,
+    forward_pointers: hashbrown::HashSet<Id>,
 }
 
 impl<'a> Lifter<'a> {
@@ -133,7 +148,7 @@ impl<'a> Lifter<'a> {
 
     /// Whether the IR is for a driver, which takes specialisation constants at their defaults.
     fn is_for_driver(&self) -> bool {
-        self.options.builtins != BuiltinForm::Friendly
+        self.options.builtins != BuiltinForm::Friendly && !self.is_shader
     }
 
     fn top_level(&mut self, entry: Entry<'a>) -> Result<()> {
@@ -142,6 +157,9 @@ impl<'a> Lifter<'a> {
             (Op::ExtInstImport, _) => extended_set(entry)?,
             (Op::TypeForwardPointer, _) => return self.forward_pointer(entry),
             (Op::Function, _) => return self.declare_function(entry).map(drop),
+            (Op::Variable, _) if self.is_shader => {
+                Meaning::Value(self.shader_variable(entry)?.into(), 0)
+            }
             (Op::Variable | Op::UntypedVariableKHR, _) => {
                 Meaning::Value(self.variable(entry)?.into(), 0)
             }
@@ -167,7 +185,9 @@ impl<'a> Lifter<'a> {
             (_, Class::Type) => {
                 let lifted = self.make_type(entry, info.op)?;
                 self.has_foreign_numbers |= is_foreign_number(&self.module, lifted.ty);
-                self.record_type_decorations(entry, lifted.ty)?;
+                if !self.is_shader {
+                    self.record_type_decorations(entry, lifted.ty)?;
+                }
                 Meaning::Type(lifted)
             }
             (Op::Undef | Op::ConstantFunctionPointerINTEL, _) | (_, Class::Constant) => {

@@ -2,6 +2,7 @@
 
 use spv_ir::{Error, FloatKind, Result, StructBody, Symbol, Type, TypeId, limits};
 
+use super::recorded::Exactness;
 use super::{Lifter, Meaning, continued_arguments, string_of, unsupported};
 use crate::mapping::memory::lift_space;
 use crate::spirv::grammar::{self, OperandKind};
@@ -19,7 +20,14 @@ pub struct LiftedType {
     /// For an array, or a pointer to one, whose length is a specialisation constant: that. The
     /// IR type has the length zero, and serves only variables and access chains.
     pub open_len: Option<Id>,
+    pub exactness: Exactness,
     depth: u16,
+}
+
+impl LiftedType {
+    fn new(ty: TypeId, exactness: Exactness) -> Self {
+        Self { ty, pointee: None, open_len: None, exactness, depth: 0 }
+    }
 }
 
 impl Lifter<'_> {
@@ -68,7 +76,7 @@ impl Lifter<'_> {
     }
 
     pub(super) fn address_space(&self, class: u32) -> Result<u32> {
-        StorageClass::from_u32(class).and_then(lift_space).ok_or_else(|| {
+        StorageClass::from_u32(class).map(lift_space).ok_or_else(|| {
             let name = grammar::enumerant_name(OperandKind::StorageClass, class);
             Error::unsupported(format!("the storage class {name} cannot be lifted"))
         })
@@ -83,16 +91,18 @@ impl Lifter<'_> {
         }
         if let Meaning::Nothing = self.meanings[declared.id()] {
             self.meanings[declared.id()] =
-                Meaning::Type(LiftedType { ty, pointee: None, open_len: None, depth: 0 });
+                Meaning::Type(LiftedType::new(ty, self.exactness(declared, Exactness::Plain)));
+            self.forward_pointers.insert(pointer);
         }
         Ok(())
     }
 
     pub(super) fn make_type(&self, entry: Entry, op: Op) -> Result<LiftedType> {
         let module = &self.module;
-        let mut depth = 0;
+        let (mut depth, mut parts) = (0, Exactness::Plain);
         let mut part = |id: Id| {
-            depth = depth.max(self.lifted_type(id)?.depth + 1);
+            let lifted = self.lifted_type(id)?;
+            (depth, parts) = (depth.max(lifted.depth + 1), parts.max(lifted.exactness));
             self.ty(id)
         };
         let ty = match (op, entry.arguments()) {
@@ -110,13 +120,16 @@ impl Lifter<'_> {
             {
                 module.vector_type(part(element)?, len)
             }
+            (Op::TypeMatrix, &[column, count @ 2..=4]) if self.is_shader => {
+                module.array_type(part(column)?, count.into())
+            }
             (Op::TypeArray, &[element, len]) if matches!(self.meaning(len)?, Meaning::Computed) => {
-                return Ok(LiftedType {
-                    ty: module.array_type(part(element)?, 0),
-                    pointee: None,
-                    open_len: Some(len),
-                    depth: 1,
-                });
+                if !self.is_shader {
+                    let open =
+                        LiftedType::new(module.array_type(part(element)?, 0), Exactness::Plain);
+                    return Ok(LiftedType { open_len: Some(len), depth: 1, ..open });
+                }
+                module.array_type(part(element)?, self.default_number(len)?)
             }
             (Op::TypeArray, &[element, len]) => {
                 module.array_type(part(element)?, self.number(len)?)
@@ -139,7 +152,11 @@ impl Lifter<'_> {
                 let LiftedType { ty: pointee, open_len, .. } = self.lifted_type(pointee)?;
                 let pointee = Some(pointee)
                     .map(|pointee| if pointee == TypeId::VOID { TypeId::I8 } else { pointee });
-                return Ok(LiftedType { ty, pointee, open_len, depth: 0 });
+                return Ok(LiftedType {
+                    pointee,
+                    open_len,
+                    ..LiftedType::new(ty, self.exactness(entry, parts))
+                });
             }
             (Op::TypeUntypedPointerKHR, &[class]) => {
                 module.pointer_type(self.address_space(class)?)
@@ -167,7 +184,10 @@ impl Lifter<'_> {
         if usize::from(depth) >= limits::NESTING {
             return Err(Error::limit(format!("types nest more than {} deep", limits::NESTING)));
         }
-        Ok(LiftedType { ty, pointee: None, open_len: None, depth })
+        // A handle's name says all there is to say of it.
+        let is_handle = matches!(module.ty(ty), Type::Target(_));
+        let exactness = self.exactness(entry, if is_handle { Exactness::Plain } else { parts });
+        Ok(LiftedType { depth, ..LiftedType::new(ty, exactness) })
     }
 
     /// A struct with no name is literal: what LLVM's own instructions give is then the same type.
@@ -199,7 +219,14 @@ impl Lifter<'_> {
         for operand in entry.operands()? {
             match *operand.words {
                 [id] if operand.is_id() && numbers.is_empty() && self.spirv.ty(id).is_some() => {
-                    types.push(part(id)?)
+                    let ty = part(id)?;
+                    let is_signed = self.lifted_type(id)?.exactness == Exactness::Described;
+                    let bits = self.module.int_width(ty).filter(|_| is_signed);
+                    types.push(
+                        bits.map_or(ty, |bits| {
+                            self.module.target_type("spirv.Int", &[], &[bits, 1])
+                        }),
+                    )
                 }
                 [id] if operand.is_id() => {
                     numbers.push(u32::try_from(self.number(id)?).map_err(|_| unsupported(entry))?)
@@ -209,7 +236,7 @@ impl Lifter<'_> {
             }
         }
         // An image that names no access is read-only.
-        if op == Op::TypeImage && numbers.len() == 6 {
+        if op == Op::TypeImage && numbers.len() == 6 && !self.is_shader {
             numbers.push(0);
         }
         Ok(self.module.target_type(&handle_name(op), &types, &numbers))

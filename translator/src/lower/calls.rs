@@ -9,7 +9,7 @@ use super::fragment::{Fragment, Ref, Words, words};
 use crate::mapping::callees::Callee;
 use crate::mapping::metadata;
 use crate::spirv::Need;
-use crate::spirv::spec::Op;
+use crate::spirv::spec::{Capability, Op};
 
 impl Lowering<'_> {
     /// The id of a function, which is imported if the module does not define it.
@@ -32,6 +32,15 @@ impl Lowering<'_> {
         let is_recorded = || {
             metadata::rows(self.module, metadata::IMPORTED_INTRINSIC).any(|row| row == [recorded])
         };
+        if self.target.is_shader
+            && !metadata::recorded_capabilities(self.module)
+                .any(|it| it == Capability::Linkage as u32)
+        {
+            return Err(Error::unsupported(format!(
+                "a shader cannot call `@{name}`, which the module does not define"
+            ))
+            .with_help("link its definition in first"));
+        }
         let allowed = &self.target.options.unknown_intrinsics;
         if name.starts_with("llvm.")
             && !is_recorded()
@@ -98,8 +107,9 @@ impl Emitter<'_> {
         for (&argument, &(ty, _)) in arguments.iter().zip(&signature.parameters) {
             operands.push(self.value_as(argument, ty)?.into());
         }
-        let result =
-            self.compute_to(Op::FunctionCall, self.body[inst].ty, signature.result.1, &operands)?;
+        let (ty, pointee) = signature.result;
+        self.ty(self.body[inst].ty)?;
+        let result = Lowered { id: self.emit(Op::FunctionCall, ty, &operands)?, ty, pointee };
         for (_, decoration, list) in self.cx.alias_lists(self.body.attachments[inst]) {
             self.out.note(Op::DecorateId, &words![result.id, decoration, list], &[]);
         }

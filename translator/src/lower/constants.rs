@@ -1,15 +1,11 @@
 //! Declares constants. An expression that must stand at module level is an `OpSpecConstantOp`.
 
-use spv_ir::{
-    Body, Constant, ConstantKind, Error, Md, NodeId, Result, Type, TypeId, Value, limits,
-};
+use spv_ir::{Body, Constant, ConstantKind, Error, Result, Type, TypeId, Value};
 
 use super::Lowering;
 use super::emitter::Emitter;
 use super::fragment::{Fragment, Ref, RefKind, Word, Words};
 use super::types::continued;
-use crate::mapping::metadata::{self, INITIALIZER};
-use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::Op;
 
 impl Lowering<'_> {
@@ -88,7 +84,7 @@ impl Lowering<'_> {
     }
 
     /// A composite may hold only constants, which a variable is not until it has been cast.
-    fn member(&self, value: Value) -> Result<Ref> {
+    pub(super) fn member(&self, value: Value) -> Result<Ref> {
         let id = self.constant(value)?;
         let RefKind::Global(_) = id.kind() else { return Ok(id) };
         Ok(self.spec_op(Op::Bitcast, self.ty(self.module.constant_type(value))?, &[id.into()]))
@@ -129,40 +125,6 @@ impl Lowering<'_> {
     pub(super) fn spec_op(&self, op: Op, ty: Ref, operands: &[Word]) -> Ref {
         let operands: Words = [Word::Literal(op as u32)].iter().chain(operands).copied().collect();
         self.declare(Fragment::declaration(Op::SpecConstantOp, Some(ty), &operands))
-    }
-
-    /// A constant that `!spirv.Initializer` spells out.
-    pub(super) fn recorded_constant(&self, node: NodeId, depth: usize) -> Result<Ref> {
-        let wrong = || Error::malformed(format!("`!{INITIALIZER}` does not describe a constant"));
-        let &[opcode, Md::Value(typed), decorations, ref given @ ..] =
-            &*self.module.node(node).operands
-        else {
-            return Err(wrong());
-        };
-        let info = metadata::word(self.module, opcode).and_then(Op::from_u32).map(grammar::info);
-        let info = info
-            .filter(|info| info.class == Class::Constant && depth < limits::NESTING)
-            .ok_or_else(wrong)?;
-        self.recorded.get_or_make(node.index(), || {
-            let operand = |&operand: &Md| match operand {
-                Md::Node(inner) => self.recorded_constant(inner, depth + 1).map(Word::Id),
-                Md::Value(value) => self.member(value).map(Word::Id),
-                _ => self
-                    .module
-                    .md_as_bytes(operand)
-                    .and_then(|text| str::from_utf8(text).ok()?.parse().ok())
-                    .map(Word::Literal)
-                    .ok_or_else(wrong),
-            };
-            let operands = given.iter().map(operand).collect::<Result<Words>>()?;
-            let mut fragment = Fragment::declaration(
-                info.op,
-                Some(self.ty(self.module.constant_type(typed))?),
-                &operands,
-            );
-            self.apply_list(&mut fragment, Ref::OWN, decorations)?;
-            Ok(self.declare(fragment))
-        })
     }
 
     fn computed(&self, value: Value) -> Result<Ref> {

@@ -9,7 +9,6 @@ use spv_ir::{
 use super::Lowering;
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Fragment, Ref, RefKind, Word, Words, string, words};
-use super::types::literal;
 use crate::mapping::attributes::{
     FUNCTION_CONTROLS, lower_numeric_attribute, lower_parameter_attribute,
 };
@@ -56,8 +55,12 @@ impl Lowering<'_> {
                 .is_free(Need::Enum(OperandKind::LinkageType, LinkageType::LinkOnceODR as u32))
         };
         match self.module.global(global).linkage {
+            _ if self.target.is_shader && self.module.global(global).as_variable().is_some() => {
+                None
+            }
             _ if self.module.is_declaration(global) => Some(LinkageType::Import),
             _ if self.is_kernel(global) || self.module.global_name(global).is_empty() => None,
+            _ if self.target.is_shader && !self.target.is_lifted => None,
             Linkage::Internal | Linkage::Private | Linkage::AvailableExternally => None,
             Linkage::LinkOnceOdr | Linkage::WeakOdr if merges() => Some(LinkageType::LinkOnceODR),
             _ => Some(LinkageType::Export),
@@ -142,7 +145,7 @@ impl Lowering<'_> {
     }
 
     fn apply_attribute(&self, out: &mut Fragment, id: Ref, attribute: &Attribute) {
-        let Some(kind) = attribute.kind() else { return };
+        let Some(kind) = attribute.kind().filter(|_| !self.target.is_shader) else { return };
         match (attribute, lower_numeric_attribute(kind), lower_parameter_attribute(kind)) {
             (&Attribute::Int(_, number), Some(decoration), _) => {
                 let is_allowed = decoration == Decoration::Alignment
@@ -176,11 +179,10 @@ impl Lowering<'_> {
         for &decoration in self.module.md_operands(list) {
             let operands = self.decoration_operands(decoration)?;
             let has_ids = operands.iter().any(|operand| matches!(operand, Word::Id(_)));
-            out.note_once(
-                if has_ids { Op::DecorateId } else { Op::Decorate },
-                &words![id],
-                &operands,
-            );
+            let is_text = self.target.is_shader
+                && matches!(self.module.md_operands(decoration), [_, Md::String(_)]);
+            let op = if is_text { Op::DecorateString } else { Op::Decorate };
+            out.note_once(if has_ids { Op::DecorateId } else { op }, &words![id], &operands);
         }
         Ok(())
     }
@@ -226,7 +228,13 @@ impl Lowering<'_> {
                     operands.extend(string(self.module.bytes(text))?)
                 }
                 (Some(kind), Md::Value(value)) if is_id(kind) => {
-                    operands.push(self.constant(value)?.into())
+                    let variable = value.as_global().filter(|_| self.target.is_shader);
+                    operands.push(
+                        variable.map_or_else(|| self.constant(value), |id| Ok(id.into()))?.into(),
+                    )
+                }
+                (Some(kind), Md::Node(node)) if is_id(kind) => {
+                    operands.push(self.recorded(node)?.into())
                 }
                 (Some(OperandKind::LiteralString), _) => return Err(wrong()),
                 (kind, _) => {
@@ -237,7 +245,7 @@ impl Lowering<'_> {
                         .ok_or_else(wrong)?;
                     let number = metadata::word(self.module, operand)
                         .filter(|&number| expected.saw(kind, number));
-                    operands.push(literal(kind, number.ok_or_else(wrong)?));
+                    operands.push(self.enumerant(kind, number.ok_or_else(wrong)?));
                 }
             }
         }

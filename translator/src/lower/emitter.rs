@@ -10,6 +10,7 @@ use spv_ir::{
 
 use super::Lowering;
 use super::fragment::{Fragment, Ref, Word, words};
+use crate::mapping::memory::space;
 use crate::spirv::spec::{Capability, Op};
 
 /// What a value of the IR became.
@@ -31,12 +32,22 @@ pub struct Emitter<'a> {
     pub values: LocalTable<Option<Lowered>>,
     /// Whether it rounds a sum or a product that a driver must not fuse with another.
     pub forbids_fusing: bool,
+    pub structure: super::shader::Structure,
 }
 
 impl<'a> Emitter<'a> {
     pub fn at_module_level(cx: &'a Lowering<'a>, body: &'a Body) -> Self {
         let (out, values) = (Fragment::new(Origin::UNKNOWN), LocalTable::default());
-        Self { cx, module: cx.module, body, function: None, out, values, forbids_fusing: false }
+        Self {
+            cx,
+            module: cx.module,
+            body,
+            function: None,
+            out,
+            values,
+            forbids_fusing: false,
+            structure: Default::default(),
+        }
     }
 
     #[inline]
@@ -47,7 +58,7 @@ impl<'a> Emitter<'a> {
     /// The type of a result. Computing with `half` takes more than pointing to it.
     #[inline]
     pub fn ty(&mut self, ty: TypeId) -> Result<Ref> {
-        if self.module.scalar_type(ty) == TypeId::HALF {
+        if self.module.scalar_type(ty) == TypeId::HALF && !self.cx.target.is_shader {
             self.out.need(Capability::Float16);
         }
         self.cx.ty(ty)
@@ -57,7 +68,9 @@ impl<'a> Emitter<'a> {
     #[inline]
     pub fn ty_to(&mut self, ty: TypeId, pointee: TypeId) -> Result<Ref> {
         match *self.module.ty(ty) {
-            spv_ir::Type::Pointer(space) => self.cx.pointer(pointee, space),
+            spv_ir::Type::Pointer(space) if space != space::PHYSICAL => {
+                self.cx.pointer(pointee, space)
+            }
             _ => self.ty(ty),
         }
     }
@@ -65,6 +78,13 @@ impl<'a> Emitter<'a> {
     /// What inference chose for a pointer whose definition leaves its pointee open.
     pub fn inferred(&self, value: Value) -> TypeId {
         self.function.map_or(TypeId::I8, |function| self.cx.pointees.of(function, value))
+    }
+
+    /// A phi's type, and what that points to.
+    pub fn phi_type(&mut self, phi: spv_ir::InstId) -> Result<(Ref, TypeId)> {
+        let pointee = self.inferred(phi.into());
+        let attached = self.cx.attached_type(self.body.attachments[phi])?;
+        Ok((attached.map_or_else(|| self.ty_to(self.body[phi].ty, pointee), Ok)?, pointee))
     }
 
     #[inline]
@@ -117,6 +137,9 @@ impl<'a> Emitter<'a> {
 
     #[inline]
     pub fn id(&mut self, value: Value) -> Result<Ref> {
+        if self.cx.target.is_shader && !self.module.is_pointer(self.type_of(value)) {
+            return self.member(value);
+        }
         Ok(self.value(value)?.id)
     }
 
@@ -130,6 +153,7 @@ impl<'a> Emitter<'a> {
         match self.module.constant_kind(value) {
             Some(ConstantKind::Zero) => Ok(self.cx.blank(Op::ConstantNull, ty)),
             Some(ConstantKind::Undef | ConstantKind::Poison) => Ok(self.cx.blank(Op::Undef, ty)),
+            _ if self.cx.target.is_shader => self.convert(lowered.id, lowered.ty, ty),
             _ => self.emit(Op::Bitcast, ty, &words![lowered.id]),
         }
     }

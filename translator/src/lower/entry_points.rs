@@ -23,7 +23,11 @@ pub struct Reach {
 }
 
 impl Lowering<'_> {
+    /// Whether a function is an entry point.
     pub(super) fn is_kernel(&self, id: GlobalId) -> bool {
+        if self.target.is_shader {
+            return self.entry_rows(id).next().is_some();
+        }
         self.module
             .global(id)
             .as_function()
@@ -38,14 +42,17 @@ impl Lowering<'_> {
         } else {
             AddressingModel::Physical64
         };
-        out.push(Op::MemoryModel, &words![addressing, MemoryModel::OpenCL]);
-        if !functions.iter().any(|function| self.is_kernel(function.id)) {
+        let has_entry_point = functions.iter().any(|function| self.is_kernel(function.id));
+        let models = if self.target.is_shader {
+            self.shader_models(has_entry_point)?
+        } else {
+            words![addressing, MemoryModel::OpenCL]
+        };
+        out.push(Op::MemoryModel, &models);
+        if !has_entry_point {
             out.need(Capability::Linkage);
         }
-        for capability in metadata::rows(module, metadata::CAPABILITY)
-            .flatten()
-            .filter_map(|&operand| metadata::word(module, operand))
-        {
+        for capability in metadata::recorded_capabilities(module) {
             // One that the options rule out is missed only if something needs it.
             Some(Need::Enum(OperandKind::Capability, capability))
                 .filter(|&need| self.target.allowance.allows(need))
@@ -81,8 +88,11 @@ impl Lowering<'_> {
         let module = self.module;
         if module.signature_of(kernel).is_some_and(|signature| signature.result != TypeId::VOID) {
             return Err(
-                module.blame_global(Error::malformed("a kernel must return `void`"), kernel)
+                module.blame_global(Error::malformed("an entry point must return `void`"), kernel)
             );
+        }
+        if self.target.is_shader {
+            return self.shader_entry_points(kernel, &interface.collect::<Vec<_>>());
         }
         let mut out = Fragment::new(module.global(kernel).origin);
         let name = module.global_name(kernel);
@@ -160,6 +170,7 @@ impl Lowering<'_> {
             modes.push(self.metadata_operands(listed, &row[1..], metadata::EXECUTION_MODE)?);
         }
         let forbids_fusing = match self.target.options.fp_contract {
+            _ if self.target.is_shader => false,
             FpContract::On => reach.forbids_fusing,
             choice => choice == FpContract::Off,
         };

@@ -74,20 +74,23 @@ impl Emitter<'_> {
         let (destination, arguments) = arguments.split_at(usize::from(builtin.returns_in_memory));
         let ty = builtin.result;
         let result = match operation {
-            Operation::BuiltIn(variable) => self.read_built_in(variable, ty, arguments)?.map(Some),
+            Operation::BuiltIn(variable) if !self.cx.target.is_shader => {
+                self.read_built_in(variable, ty, arguments)?.map(Some)
+            }
             Operation::Core(Op::SpecConstant) => self.spec_constant(ty, arguments)?.map(Some),
             Operation::Core(Op::SpecConstantComposite) => {
                 self.spec_composite(ty, arguments)?.map(Some)
             }
-            Operation::Core(
-                Op::AccessChain | Op::InBoundsAccessChain | Op::UntypedAccessChainKHR,
-            ) => self.component(ty, arguments)?.map(Some),
             Operation::Core(
                 op @ (Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV),
             ) if arguments.len() == 1 => {
                 let matrix = self.cx.ty(self.type_of(arguments[0]))?;
                 Some(Some(self.compute(op, ty, &words![matrix])?))
             }
+            _ if self.cx.target.is_shader => self.shader_builtin(inst, builtin, arguments)?,
+            Operation::Core(
+                Op::AccessChain | Op::InBoundsAccessChain | Op::UntypedAccessChainKHR,
+            ) => self.component(ty, arguments)?.map(Some),
             Operation::Core(op @ (Op::GenericCastToPtr | Op::GenericCastToPtrExplicit)) => {
                 self.cast_from_generic(op, ty, arguments)?.map(Some)
             }
@@ -198,7 +201,7 @@ impl Emitter<'_> {
     }
 
     /// The function whose address this is, behind any casts.
-    fn function_behind(&self, mut value: Value) -> Option<GlobalId> {
+    pub fn function_behind(&self, mut value: Value) -> Option<GlobalId> {
         while let Some(expr) =
             self.module.as_expr(value).filter(|expr| matches!(expr.op, spv_ir::Op::Cast(_)))
         {
@@ -251,10 +254,24 @@ impl Emitter<'_> {
         operation: Operation,
         ty: TypeId,
         pointee: TypeId,
+        operands: Words,
+    ) -> Result<Option<Lowered>> {
+        let ty = self.ty_to(ty, pointee)?;
+        self.operation_as(operation, ty, pointee, operands)
+    }
+
+    pub fn operation_as(
+        &mut self,
+        operation: Operation,
+        ty: Ref,
+        pointee: TypeId,
         mut operands: Words,
     ) -> Result<Option<Lowered>> {
         let op = match operation {
             Operation::Core(op) => op,
+            Operation::Extended(Set::OpenCl, _) if self.cx.target.is_shader => {
+                return Err(Error::unsupported(format!("a shader has no `{}`", operation.name())));
+            }
             Operation::Extended(set, number) => {
                 let import =
                     self.cx.sets.get_or_make(set as usize, || self.cx.extended_set(set.name()))?;
@@ -265,7 +282,6 @@ impl Emitter<'_> {
         };
         let info = grammar::info(op);
         if info.class == Class::Constant {
-            let ty = self.ty(ty)?;
             return Ok(Some(Lowered {
                 id: self.cx.declare(Fragment::declaration(op, Some(ty), &operands)),
                 ty,
@@ -276,11 +292,16 @@ impl Emitter<'_> {
             self.out.push(op, &operands);
             return Ok(None);
         }
-        self.compute_to(op, ty, pointee, &operands).map(Some)
+        Ok(Some(Lowered { id: self.emit(op, ty, &operands)?, ty, pointee }))
     }
 
     /// Notes the needs that follow from the operands' types, which the grammar cannot give.
-    fn note_needs(&mut self, operation: Operation, ty: TypeId, arguments: &[Value]) -> Result<()> {
+    pub fn note_needs(
+        &mut self,
+        operation: Operation,
+        ty: TypeId,
+        arguments: &[Value],
+    ) -> Result<()> {
         let first = arguments.first().map_or(TypeId::VOID, |&first| self.type_of(first));
         match operation {
             Operation::Core(Op::AtomicFlagClear | Op::AtomicFlagTestAndSet) => {}
@@ -308,6 +329,7 @@ impl Emitter<'_> {
                 self.out
                     .need(Need::Version(5, "a broadcast from a work-item that is not constant"));
             }
+            Operation::Core(op) if self.cx.target.is_shader => self.need_for_image(op, first),
             Operation::Core(Op::ImageWrite) if arguments.len() > 4 => {
                 self.out.need(Capability::ImageMipmap)
             }
@@ -450,6 +472,9 @@ impl Emitter<'_> {
             _ if ty == self.type_of(default) => (Op::SpecConstant, self.cx.literal_number(default)),
             _ => return Ok(None),
         };
+        if let Some(kept) = self.cx.kept_spec_constant(spec_id, op, &operands, ty)? {
+            return Ok(Some(kept));
+        }
         let ty = self.ty(ty)?;
         let mut fragment = Fragment::declaration(op, Some(ty), &operands);
         fragment.decorate(Ref::OWN, Decoration::SpecId, &words![spec_id]);
@@ -481,6 +506,6 @@ impl Emitter<'_> {
     }
 }
 
-fn is_class(operation: Operation, class: Class) -> bool {
+pub fn is_class(operation: Operation, class: Class) -> bool {
     matches!(operation, Operation::Core(op) if grammar::info(op).class == class)
 }

@@ -47,6 +47,9 @@ impl Lowering<'_> {
             spv_ir::Type::Pointer(space) => Ok((self.pointer(pointee, space)?, pointee)),
             _ => Ok((self.ty(ty)?, TypeId::I8)),
         };
+        if self.target.is_shader {
+            return self.shader_signature(function, signature);
+        }
         let parameters = signature.params.iter().enumerate().map(|(position, &ty)| {
             let passed = attributes.and_then(|list| passed_type(module, list.param(position)));
             match passed.zip(module.address_space(ty)).filter(|_| self.target.untyped_pointers) {
@@ -138,6 +141,8 @@ impl<'e, 'a> Blocks<'e, 'a> {
         let body = emitter.body;
         let (order, merges) = if body.block_count() == 1 {
             (body.blocks().collect(), SideTable::new())
+        } else if emitter.cx.target.is_shader {
+            (emitter.with_marked_blocks(dominators_first(body, &Cfg::new(body))), SideTable::new())
         } else {
             let cfg = Cfg::new(body);
             (dominators_first(body, &cfg), loops::merges(emitter.cx, body, &cfg))
@@ -146,6 +151,9 @@ impl<'e, 'a> Blocks<'e, 'a> {
         for &block in &order {
             labels[block] = Some(emitter.out.fresh());
         }
+        let addressed =
+            body.address_taken.iter().filter_map(|&(key, block)| Some((key, labels[block]?)));
+        emitter.structure.labels.extend(addressed);
         let last_input_from = SideTable::new();
         Self {
             emitter,
@@ -244,29 +252,28 @@ impl<'e, 'a> Blocks<'e, 'a> {
             );
             self.inputs_written += 1;
         }
-        let pointee = self.emitter.inferred(phi.into());
-        self.emitter.compute_to(Op::Phi, self.body[phi].ty, pointee, &operands)
+        let (ty, pointee) = self.emitter.phi_type(phi)?;
+        Ok(Lowered { id: self.emitter.emit(Op::Phi, ty, &operands)?, ty, pointee })
     }
 
     fn terminator(&mut self, block: BlockId, inst: InstId) -> Result<()> {
         let mut next_input = self.last_input_from[block];
         while let Some(input) = next_input.map(|place| &mut self.inputs[place as usize]) {
-            input.lowered =
-                Some(self.emitter.value_to(input.value, self.emitter.inferred(input.phi.into()))?);
+            let (ty, _) = self.emitter.phi_type(input.phi)?;
+            input.lowered = Some(self.emitter.value_as(input.value, ty)?);
             next_input = input.sibling;
         }
         let (op, operands): (Op, Words) = match (self.body[inst].op, self.body.operands(inst)) {
             (Ir::Ret, &[]) => (Op::Return, Words::new()),
             (Ir::Ret, &[value]) => {
-                let pointees = &self.emitter.cx.pointees;
-                let pointee = self
-                    .emitter
-                    .function
-                    .map_or(TypeId::I8, |function| pointees.of_result(function));
-                (Op::ReturnValue, words![self.emitter.value_to(value, pointee)?][..].into())
+                // `OpFunction` starts the code, and its first operand is the type.
+                let ty = Ref::from_bits(self.emitter.out.code.word(1)).unwrap_or(Ref::OWN);
+                (Op::ReturnValue, words![self.emitter.value_as(value, ty)?][..].into())
             }
             (Ir::Br, &[target]) => (Op::Branch, words![self.label(target)?][..].into()),
-            (Ir::CondBr, &[_, then, otherwise]) if then == otherwise => {
+            (Ir::CondBr, &[_, then, otherwise])
+                if then == otherwise && self.emitter.structure.merge.is_none() =>
+            {
                 (Op::Branch, words![self.label(then)?][..].into())
             }
             (Ir::CondBr, &[condition, then, otherwise]) => (
@@ -277,7 +284,9 @@ impl<'e, 'a> Blocks<'e, 'a> {
             (Ir::Switch, &[selector, default, ref cases @ ..]) => {
                 (Op::Switch, self.switch(selector, default, cases)?)
             }
-            (Ir::Unreachable, _) => (Op::Unreachable, Words::new()),
+            (Ir::Unreachable, _) => {
+                self.emitter.structure.ending.take().unwrap_or((Op::Unreachable, Words::new()))
+            }
             (op, _) => return Err(super::instructions::refusal(op)),
         };
         if let Some(merge) =
@@ -290,6 +299,7 @@ impl<'e, 'a> Blocks<'e, 'a> {
                 self.emitter.out.push(Op::LoopControlINTEL, &merge.control);
             }
         }
+        self.emitter.write_merge(op)?;
         self.emitter.out.push(op, &operands);
         Ok(())
     }

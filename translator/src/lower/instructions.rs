@@ -35,6 +35,11 @@ impl Emitter<'_> {
     #[inline]
     pub fn instruction(&mut self, inst: InstId) -> Result<Option<Lowered>> {
         let spv_ir::Inst { op, ty, flags, .. } = self.body[inst];
+        if let Some(lowered) =
+            self.cx.target.is_shader.then(|| self.shader_instruction(inst)).flatten()
+        {
+            return lowered;
+        }
         match (op, self.body.operands(inst)) {
             (Ir::Load(access), &[pointer]) => self.load(inst, access, pointer).map(Some),
             (Ir::Store(access), &[value, pointer]) => {
@@ -68,6 +73,9 @@ impl Emitter<'_> {
     ) -> Result<Lowered> {
         match (op, operands) {
             (Ir::Binary(binary), &[left, right]) => self.binary(binary, flags, ty, left, right),
+            (Ir::Gep { source }, &[pointer, ref indices @ ..]) if self.cx.target.is_shader => {
+                self.access_chain(Default::default(), source, pointer, indices)
+            }
             (Ir::Gep { source }, &[pointer, ref indices @ ..]) => {
                 self.gep(source, flags, pointer, indices)
             }
@@ -131,7 +139,7 @@ impl Emitter<'_> {
     }
 
     /// An index that is constant and within the vector, as a literal.
-    fn lane(&self, vector: Value, index: Value) -> Option<Value> {
+    pub fn lane(&self, vector: Value, index: Value) -> Option<Value> {
         let len = self.module.vector_len(self.type_of(vector))?;
         self.module
             .as_bits(index)
@@ -172,6 +180,12 @@ impl Emitter<'_> {
     }
 
     fn describe_float_math(&mut self, binary: BinaryOp, flags: Flags, result: Ref) {
+        if self.cx.target.is_shader {
+            if !flags.intersects(Flags::CONTRACT | Flags::REASSOC) {
+                self.out.decorate(result, Decoration::NoContraction, &[]);
+            }
+            return;
+        }
         let may_fuse = matches!(binary, BinaryOp::FMul | BinaryOp::FAdd | BinaryOp::FSub);
         self.forbids_fusing |= may_fuse && !flags.contains(Flags::CONTRACT);
         let held = table::FAST_MATH_FLAGS.into_iter().filter(|&(flag, _)| flags.contains(flag));

@@ -95,7 +95,8 @@ impl Emitter<'_> {
             matches!(self.body[inst].op, Ir::Alloca { .. })
                 && self.body[inst].ty == spv_ir::TypeId::PTR
         };
-        if pointer.as_inst().is_some_and(is_variable) && !self.cx.target.untyped_pointers {
+        let has_markers = !self.cx.target.untyped_pointers && !self.cx.target.is_shader;
+        if pointer.as_inst().is_some_and(is_variable) && has_markers {
             let operands = words![self.id(pointer)?, 0];
             self.out.push(op, &operands);
         }

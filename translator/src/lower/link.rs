@@ -12,11 +12,11 @@ use spv_ir::{Error, GlobalId, Origin, Result};
 
 use super::Lowering;
 use super::entry_points::Reach;
-use super::fragment::{Code, DeclId, Fragment, Ref, RefKind};
+use super::fragment::{Code, DeclId, Fragment, Ref, RefKind, words};
 use super::function::LoweredFunction;
 use crate::mapping::metadata::recorded_extensions;
 use crate::spirv::grammar::{self, Class};
-use crate::spirv::spec::{Op, StorageClass};
+use crate::spirv::spec::{Capability, Op, StorageClass};
 use crate::spirv::{
     Declarations, Header, Id, MAX_ID_BOUND, MAX_WORD_COUNT, Need, Version, string_words,
 };
@@ -84,6 +84,9 @@ struct Linker<'a> {
     blame: HashMap<Need, (Origin, Option<GlobalId>)>,
     /// The global that is being linked.
     holder: Option<GlobalId>,
+    /// The pointers that are declared ahead, and whose pointees are still to come.
+    forward_pointers: Vec<Ref>,
+    is_resolving: bool,
 }
 
 pub fn link(
@@ -105,6 +108,8 @@ pub fn link(
         needs: Vec::new(),
         blame: HashMap::new(),
         holder: None,
+        forward_pointers: Vec::new(),
+        is_resolving: false,
     };
     for function in &functions {
         linker.globals[function.id] =
@@ -114,6 +119,9 @@ pub fn link(
     for id in kept {
         linker.holder = Some(id);
         linker.resolve(id.into())?;
+    }
+    for constant in cx.kept_constants() {
+        linker.resolve(constant?)?;
     }
     if let Some(debug) = &cx.debug {
         linker.debug_base = linker.admit(&debug.fragment)?;
@@ -174,8 +182,21 @@ impl<'a> Linker<'a> {
         }
     }
 
-    /// Places a declaration, after all that it uses.
+    /// Places a declaration, and completes the pointers that it declares ahead.
     fn resolve(&mut self, root: Ref) -> Result<()> {
+        let is_nested = std::mem::replace(&mut self.is_resolving, true);
+        self.place_after_parts(root)?;
+        while let Some(pointer) = self.forward_pointers.pop_if(|_| !is_nested) {
+            let (class, pointee) = self.cx.target_of(pointer)?;
+            let mut rest = Fragment::new(Origin::UNKNOWN);
+            rest.push(Op::TypePointer, &words![pointer, class, pointee]);
+            self.place(&rest)?;
+        }
+        self.is_resolving = is_nested;
+        Ok(())
+    }
+
+    fn place_after_parts(&mut self, root: Ref) -> Result<()> {
         // Each entry is a declaration and the word from which its code is still to be read.
         let mut open = SmallVec::<[(Ref, usize); 8]>::from_slice(&[(root, 0)]);
         while let Some((id, from)) = open.pop() {
@@ -209,6 +230,9 @@ impl<'a> Linker<'a> {
         let is_traced = !traced.is_empty() || storage_class(fragment).is_some();
         let placed = Slot { id: self.bound, is_traced, ..Slot::default() };
         self.slot(id).into_iter().for_each(|slot| *slot = placed);
+        if fragment.first_op() == Some(Op::TypeForwardPointer) {
+            self.forward_pointers.push(id);
+        }
         if !traced.is_empty() {
             self.uses.insert(id, traced);
         }
@@ -347,6 +371,30 @@ impl<'a> Linker<'a> {
         holder.into_iter().fold(error, |error, id| self.cx.module.blame_global(error, id))
     }
 
+    /// Blames the first need that takes a shader beyond Vulkan.
+    fn refuse_kernel_features(&self, capabilities: &[u32]) -> Result<()> {
+        let is_foreign = |&capability: &u32| {
+            use Capability::*;
+            [Kernel, Addresses, Vector16, GenericPointer]
+                .iter()
+                .any(|&each| each as u32 == capability)
+        };
+        if !capabilities.iter().any(is_foreign) {
+            return Ok(());
+        }
+        let is_to_blame = |&&need: &&Need| {
+            let alone = Declarations::meeting(
+                &[Capability::Shader.into(), need],
+                &self.cx.target.allowance,
+            );
+            alone.is_ok_and(|alone| alone.capabilities.iter().any(is_foreign))
+        };
+        let Some(need) = self.needs.iter().find(is_to_blame) else { return Ok(()) };
+        let error = Error::unsupported("this needs a capability that only kernels have")
+            .with_help("compile it as an OpenCL kernel, or leave it out of the shader");
+        Err(self.blamed(error, self.blame[need].0, self.blame[need].1))
+    }
+
     /// The header, the capabilities and the extensions.
     fn head(&self) -> Result<Vec<[u8; 4]>> {
         if self.bound > MAX_ID_BOUND {
@@ -355,6 +403,9 @@ impl<'a> Linker<'a> {
             )));
         }
         let Declarations { version, capabilities, extensions } = self.declarations()?;
+        if self.cx.target.is_shader {
+            self.refuse_kernel_features(&capabilities)?;
+        }
         let mut words =
             Header { version, generator: 0, bound: self.bound, schema: 0 }.words().to_vec();
         for capability in capabilities {

@@ -27,6 +27,15 @@ impl Emitter<'_> {
         let Some(mut content) = allocated_type(self.module, self.body, inst) else {
             return self.specialised_array(inst, element);
         };
+        if self.cx.target.is_shader {
+            let held = self.cx.held_type(self.body.attachments[inst], content)?;
+            let variable = self.declare_variable(
+                self.cx.pointer_to(StorageClass::Function as u32, held),
+                held,
+                None,
+            );
+            return Ok(Some(Lowered { pointee: content, ..variable }));
+        }
         if self.module.is_pointer(content) && !self.cx.target.untyped_pointers {
             content = self.inferred(inst.into());
         }
@@ -192,7 +201,7 @@ impl Emitter<'_> {
     pub fn check_writable(&self, pointer: Value) -> Result<()> {
         match self.module.address_space(self.type_of(pointer)) {
             Some(space::CONSTANT | space::INPUT) => {
-                Err(Error::unsupported("this writes to memory that a kernel can only read"))
+                Err(Error::unsupported("this writes to memory that can only be read"))
             }
             _ => Ok(()),
         }

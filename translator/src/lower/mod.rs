@@ -1,6 +1,6 @@
-//! Turns legal IR into a SPIR-V kernel module.
+//! Turns legal IR into a SPIR-V module.
 //!
-//! Requires: the module is verified, and the kernel pipeline of [`crate::legalize`] has run.
+//! Requires: the module is verified, and the pipeline of [`crate::legalize`] has run.
 //! Whatever is still illegal is refused.
 //!
 //! Each function is lowered by itself, on any thread, into a fragment whose ids are symbolic.
@@ -23,6 +23,8 @@ mod intrinsics;
 mod link;
 mod loops;
 mod memory;
+mod recorded;
+mod shader;
 mod types;
 mod variables;
 
@@ -38,15 +40,11 @@ use crate::Target;
 use crate::legalize::pointees::Pointees;
 use crate::mapping::callees::Callees;
 use crate::mapping::friendly::Set;
-use crate::mapping::metadata;
 use crate::spirv::Need;
 use crate::spirv::spec::{BuiltIn, Op};
 
 /// The module's bytes, in pieces.
 pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Result<Vec<Vec<u8>>> {
-    if target.is_shader {
-        return Err(spv_ir::Error::unsupported("Vulkan shaders cannot be written yet"));
-    }
     let callees = Callees::of(module);
     let pointees = if target.untyped_pointers {
         Pointees::default()
@@ -62,10 +60,10 @@ pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Resul
         pointers: Cache::new(module.type_count() * types::CACHED_SPACES),
         constants: Cache::new(module.constant_count()),
         imports: Cache::new(module.global_count()),
-        recorded: Cache::new(if module.named_nodes(metadata::VERSION).is_empty() {
-            0
-        } else {
+        recorded: Cache::new(if target.is_lifted || target.is_shader {
             module.node_count()
+        } else {
+            0
         }),
         sets: Cache::new(Set::ALL.len()),
         built_ins: Cache::new(BuiltIn::InstanceIndex as usize),

@@ -45,6 +45,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn storage_class(&self, space: u32) -> Result<StorageClass> {
+        if self.target.is_shader {
+            return super::shader::storage_class(space);
+        }
         let class = lower_space(space)
             .filter(|_| space <= space::INPUT || space == space::CODE)
             .ok_or_else(|| {
@@ -75,6 +78,7 @@ impl Lowering<'_> {
     fn make_type(&self, ty: TypeId) -> Result<Ref> {
         let declaration = |op, operands: &[Word], capability: Option<Capability>| {
             let mut fragment = Fragment::declaration(op, None, operands);
+            let capability = capability.and_then(|capability| self.capability_of_type(capability));
             capability.into_iter().for_each(|capability| fragment.need(capability));
             fragment
         };
@@ -94,6 +98,8 @@ impl Lowering<'_> {
             Type::Float(FloatKind::Double) => {
                 declaration(Op::TypeFloat, &words![64], Some(Capability::Float64))
             }
+            // A pointer to bytes would cost a shader a device feature.
+            Type::Pointer(space::PHYSICAL) => return self.pointer(TypeId::I32, space::PHYSICAL),
             Type::Pointer(space) => return self.pointer(TypeId::I8, space),
             Type::TypedPointer { pointee, space } => return self.pointer(pointee, space),
             Type::Vector { element, len: len @ (2..=4 | 8 | 16), scalable: false }
@@ -109,6 +115,9 @@ impl Lowering<'_> {
                 let counter = if u32::try_from(len).is_ok() { TypeId::I32 } else { TypeId::I64 };
                 let len = self.constant(self.module.const_bits(counter, len))?;
                 declaration(Op::TypeArray, &words![self.ty(element)?, len], None)
+            }
+            Type::Array { element, .. } if self.target.is_shader => {
+                declaration(Op::TypeRuntimeArray, &words![self.ty(element)?], None)
             }
             Type::Struct(_) | Type::Named(_) => self.struct_type(ty)?,
             Type::Function(ref signature) if !signature.variadic => {
@@ -156,7 +165,7 @@ impl Lowering<'_> {
             .collect::<Result<Words>>()?;
         let mut fragment = continued(Op::TypeStruct, Op::TypeStructContinuedINTEL, None, &fields);
         fragment.name(Ref::OWN, name);
-        if body.packed {
+        if body.packed && !self.target.is_shader {
             fragment.decorate(Ref::OWN, Decoration::CPacked, &[]);
         }
         Ok(fragment)
@@ -166,6 +175,15 @@ impl Lowering<'_> {
     /// constants, the numbers.
     fn handle_type(&self, handle: &TargetType) -> Result<Option<Fragment>> {
         let name = self.module.text(handle.name);
+        if let ("spirv.SignedImage", &[sampled]) = (&*name, &*handle.types) {
+            let Some(bits) = self.module.int_width(sampled) else { return Ok(None) };
+            let types = [self.module.target_type("spirv.Int", &[], &[bits, 1])].into();
+            return self.handle_type(&TargetType {
+                name: self.module.symbol("spirv.Image"),
+                types,
+                ints: handle.ints.clone(),
+            });
+        }
         let info =
             name.strip_prefix("spirv.").and_then(|name| grammar::op_named(&format!("Type{name}")));
         let Some(info) =
@@ -192,7 +210,7 @@ impl Lowering<'_> {
             operands.push(if is_id(kind) {
                 self.word(number)?.into()
             } else {
-                literal(kind, number)
+                self.enumerant(kind, number)
             });
         }
         let mut fragment = Fragment::declaration(info.op, None, &operands);
@@ -209,7 +227,9 @@ impl Lowering<'_> {
             }
             _ => {}
         }
-        if info.op == Op::TypeImage && !image_needs(&mut fragment, &handle.ints) {
+        if info.op == Op::TypeImage && self.target.is_shader {
+            self.shader_image_needs(&mut fragment, &handle.ints);
+        } else if info.op == Op::TypeImage && !image_needs(&mut fragment, &handle.ints) {
             return Ok(None);
         }
         Ok(expected.is_met().then_some(fragment))

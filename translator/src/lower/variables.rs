@@ -14,6 +14,13 @@ impl Lowering<'_> {
     pub(super) fn address_of(&self, id: GlobalId) -> Result<Lowered> {
         let global = self.module.global(id);
         if global.as_function().is_none() {
+            if self.target.is_shader {
+                return Ok(Lowered {
+                    id: id.into(),
+                    ty: self.shader_pointer(id)?,
+                    pointee: global.value_type,
+                });
+            }
             if self.space_of(id) != global.address_space {
                 return Err(Error::unsupported("a built-in variable can only be loaded")
                     .with_help("do not keep or pass its address"));
@@ -56,12 +63,18 @@ impl Lowering<'_> {
             .module
             .attachment(global.metadata, crate::mapping::metadata::DECORATIONS)
             .is_some();
-        let is_seen = !self.module.is_declaration(id) && global.linkage != Linkage::Private;
+        let is_seen = if self.target.is_shader {
+            self.target.is_lifted && !global.linkage.is_local()
+        } else {
+            !self.module.is_declaration(id) && global.linkage != Linkage::Private
+        };
         !is_for_llvm && (is_seen || is_described || self.built_in(id).is_some())
     }
 
     pub(super) fn variable(&self, id: GlobalId) -> Result<Fragment> {
-        self.make_variable(id).map_err(|error| self.module.blame_global(error, id))
+        let made =
+            if self.target.is_shader { self.shader_variable(id) } else { self.make_variable(id) };
+        made.map_err(|error| self.module.blame_global(error, id))
     }
 
     fn make_variable(&self, id: GlobalId) -> Result<Fragment> {
@@ -96,7 +109,7 @@ impl Lowering<'_> {
         if let Some(recorded) =
             module.attachment(global.metadata, crate::mapping::metadata::INITIALIZER)
         {
-            operands.push(self.recorded_constant(recorded, 0)?.into());
+            operands.push(self.recorded(recorded)?.into());
         } else if let Some(initializer) =
             initializer.or_else(|| needs_one.then(|| module.zero(pointee)))
         {

@@ -131,6 +131,9 @@ impl Builtin {
 pub fn can_be_called(operation: Operation, result: TypeId) -> bool {
     let Operation::Core(op) = operation else { return true };
     let info = grammar::info(op);
+    if matches!(op, Op::LoopMerge | Op::SelectionMerge) || ends_invocation(op) {
+        return result == TypeId::VOID;
+    }
     let shapes_the_module =
         matches!(info.class, Class::Mode | Class::Debug | Class::Annotation | Class::Type)
             || (Op::Phi as u32..=Op::Unreachable as u32).contains(&(op as u32))
@@ -149,4 +152,13 @@ pub fn can_be_called(operation: Operation, result: TypeId) -> bool {
     !shapes_the_module
         && info.has_type == info.has_result
         && (info.has_result == (result != TypeId::VOID) || info.has_result && info.since.is_none())
+}
+
+/// Whether a shader's instruction ends its block, so that `unreachable` follows its call.
+pub fn ends_invocation(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        Kill | TerminateInvocation | IgnoreIntersectionKHR | TerminateRayKHR | EmitMeshTasksEXT
+    )
 }

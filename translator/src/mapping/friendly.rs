@@ -21,13 +21,18 @@ named_enum! {
     pub enum Set {
         OpenCl = "OpenCL.std",
         Glsl = "GLSL.std.450",
+        Printf = "NonSemantic.DebugPrintf",
+        AmdBallot = "SPV_AMD_shader_ballot",
+        AmdGcn = "SPV_AMD_gcn_shader",
+        AmdMinMax = "SPV_AMD_shader_trinary_minmax",
+        AmdVertex = "SPV_AMD_shader_explicit_vertex_parameter",
     }
 }
 
 impl Set {
     /// What follows `__spirv_` in the names of its instructions.
     fn prefix(self) -> &'static str {
-        ["ocl_", "glsl_"][self as usize]
+        ["ocl_", "glsl_", "debug_", "ballot_", "gcn_", "minmax_", "vertex_"][self as usize]
     }
 
     pub fn grammar(self) -> Option<ExtendedSet> {
@@ -102,6 +107,12 @@ impl Operation {
         match self {
             Self::Core(op) => {
                 grammar::info(op).class == Class::Conversion || signatures::is_arithmetic(op)
+            }
+            Self::Extended(Set::Glsl, number) => {
+                use crate::spirv::spec::GlslStd450Op::*;
+                let by_pointer =
+                    [Modf, Frexp, InterpolateAtCentroid, InterpolateAtSample, InterpolateAtOffset];
+                by_pointer.iter().all(|&op| op as u32 != number)
             }
             Self::Extended(..) => signatures::of(self).is_some_and(by_value),
             Self::BuiltIn(_) => true,

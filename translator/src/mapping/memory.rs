@@ -21,10 +21,15 @@ pub mod space {
     pub const STORAGE_BUFFER: u32 = 11;
     pub const UNIFORM: u32 = 12;
     pub const PUSH_CONSTANT: u32 = 13;
+    pub const ATOMIC_COUNTER: u32 = 14;
+    pub const IMAGE: u32 = 15;
+    /// From here on, an address space has the number of its storage class.
+    pub const NUMBERED: u32 = 1000;
+    pub const PHYSICAL: u32 = super::StorageClass::PhysicalStorageBuffer as u32;
 }
 
 two_way! {
-    lower_space, lift_space: u32, StorageClass {
+    lower_named_space, lift_named_space: u32, StorageClass {
         space::FUNCTION <=> StorageClass::Function,
         space::GLOBAL <=> StorageClass::CrossWorkgroup,
         space::CONSTANT <=> StorageClass::UniformConstant,
@@ -39,7 +44,17 @@ two_way! {
         space::STORAGE_BUFFER <=> StorageClass::StorageBuffer,
         space::UNIFORM <=> StorageClass::Uniform,
         space::PUSH_CONSTANT <=> StorageClass::PushConstant,
+        space::ATOMIC_COUNTER <=> StorageClass::AtomicCounter,
+        space::IMAGE <=> StorageClass::Image,
     }
+}
+
+pub fn lower_space(space: u32) -> Option<StorageClass> {
+    lower_named_space(space).or(StorageClass::from_u32(space).filter(|_| space >= space::NUMBERED))
+}
+
+pub fn lift_space(class: StorageClass) -> u32 {
+    lift_named_space(class).unwrap_or(class as u32)
 }
 
 two_way! {

@@ -26,8 +26,27 @@ pub const PARAMETER_DECORATIONS: &str = "spirv.ParameterDecorations";
 /// `!{TYPE poison, i32 member, !{decoration}}` for each decoration of a struct's member, or with
 /// the member -1 of a type.
 pub const TYPE_DECORATIONS: &str = "spirv.TypeDecorations";
-/// On a variable whose initialiser IR cannot express, that constant:
-/// `!{i32 opcode, TYPE poison, !{decorations}, operands…}`, where an operand may be another.
+/// On a shader's variable, the type that it holds; on an instruction, that of its result or of
+/// the buffer pointer that it uses.
+///
+/// A type or a constant is spelled `!{!"TypeStruct", !{notes}, operands…}`, where a constant's first
+/// operand is its type, and an id is another such node. A note is a name or a decoration without its
+/// target, such as `!{!"Decorate", i32 2}`. A `distinct` pointer is declared ahead of its pointee.
+pub const TYPE: &str = "spirv.Type";
+/// `!{!"type", TYPE poison}` spells the type that IR's own gives.
+pub const OF_TYPE: &str = "type";
+/// `!{!"value", CONSTANT}` spells a constant that IR can express.
+pub const OF_VALUE: &str = "value";
+/// On a shader's function: for its result and each parameter, `null` or the type that it has or
+/// points to, as [`TYPE`] spells it.
+pub const SIGNATURE: &str = "spirv.Signature";
+/// `!{i32 model, ptr @function, !"name", variables…}` for each entry point of a shader.
+pub const ENTRY_POINT: &str = "spirv.EntryPoint";
+/// The constants that a shader declares whether or not it uses them, as [`TYPE`] spells them.
+pub const CONSTANTS: &str = "spirv.Constants";
+/// On a load or a store: `!{i32 mask, scopes…}` for the operands of Vulkan's memory model.
+pub const MEMORY_ACCESS: &str = "spirv.MemoryAccess";
+/// On a variable whose initialiser IR cannot express, that constant, as [`TYPE`] spells it.
 pub const INITIALIZER: &str = "spirv.Initializer";
 /// `!{i32 major, i32 minor}`.
 pub const OPENCL_VERSION: &str = "opencl.ocl.version";
@@ -104,6 +123,10 @@ pub fn pair(module: &Module, name: &str) -> Option<(u32, u32)> {
 
 pub fn recorded_version(module: &Module) -> Option<Version> {
     Version::from_minor(pair(module, VERSION)?.1)
+}
+
+pub fn recorded_capabilities(module: &Module) -> impl Iterator<Item = u32> {
+    rows(module, CAPABILITY).flatten().filter_map(|&operand| word(module, operand))
 }
 
 pub fn recorded_extensions(module: &Module) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {

@@ -466,7 +466,7 @@ impl<'m> Instance<'m> {
             Bool => matches!(module.ty(ty), Type::Int(_)),
             Int => is_int && module.vector_len(ty).is_none(),
             Handle(name) => {
-                matches!(module.ty(ty), Type::Target(handle) if module.bytes(handle.name).strip_prefix(b"spirv.") == Some(name.as_bytes()))
+                matches!(module.ty(ty), Type::Target(handle) if [&b"spirv."[..], b"spirv.Signed"].iter().any(|prefix| module.bytes(handle.name).strip_prefix(*prefix) == Some(name.as_bytes())))
             }
             Pointer(_) => module.is_pointer(ty),
             _ => true,

@@ -40,7 +40,7 @@ impl<'a> Reader<'_, 'a> {
             },
             DebugOp::Pointer => {
                 let reference = flags & (flag::LVALUE | flag::RVALUE);
-                let space = StorageClass::from_u32(code).and_then(lift_space);
+                let space = StorageClass::from_u32(code).map(lift_space);
                 let space = (Field::DwarfAddressSpace, space.map_or(Md::Null, Md::Number));
                 let tag = tagged(POINTERS.lift(reference).unwrap_or(tag::POINTER));
                 let flags = (Field::Flags, number(FLAGS.lift_bits(flags & !reference)));
