@@ -5,7 +5,7 @@ use spv_ir::{Error, Global, GlobalKind, Linkage, Result, TypeId, UnnamedAddr, Va
 
 use super::function::{BodyLifter, Values};
 use super::{Meaning, unsupported};
-use crate::mapping::callees::can_be_called;
+use crate::mapping::callees::{can_be_called, starts_with_type};
 use crate::mapping::friendly::{Friendly, Operation};
 use crate::mapping::memory::space;
 use crate::spirv::grammar::{LogicalOperand, OperandKind};
@@ -65,12 +65,6 @@ impl<'a> BodyLifter<'_, 'a> {
                 );
                 return self.friendly_call(Op::Bitcast.into(), entry, ty, &[bits], &[]).map(Some);
             }
-            // A type as an operand is passed as a value of that type.
-            (Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV, &[matrix]) => {
-                return self
-                    .friendly_call(op.into(), entry, ty, &[module.poison(self.cx.ty(matrix)?)], &[])
-                    .map(Some);
-            }
             _ if can_be_called(op.into(), ty) => (op.into(), arguments),
             _ => return Err(unsupported(entry)),
         };
@@ -96,6 +90,9 @@ impl<'a> BodyLifter<'_, 'a> {
             let kind = expected.next_kind().filter(|&kind| is_id(kind) || expected.saw(kind, word));
             let (operand, rest) =
                 match kind.ok_or_else(|| entry.malformed("has an operand that we do not know"))? {
+                    _ if operands.is_empty() && entry.op().is_some_and(starts_with_type) => {
+                        (self.cx.module.poison(self.cx.ty(word)?), rest)
+                    }
                     kind if is_id(kind) => (self.value(word)?, rest),
                     OperandKind::LiteralString => {
                         let (text, rest) = split_string(words)
@@ -107,7 +104,11 @@ impl<'a> BodyLifter<'_, 'a> {
             let ty = self.type_of(operand);
             let is_typed = self.cx.module.is_pointer(ty)
                 && kind.is_some_and(is_id)
-                && !self.cx.functions.contains_key(&word);
+                && self
+                    .cx
+                    .spirv
+                    .definition(word)
+                    .is_some_and(|it| !it.is(Op::Function) && it.result_type().is_some());
             types.push(if is_typed {
                 self.cx.typed(self.cx.type_of(self.cx.definition(word)?)?)
             } else {

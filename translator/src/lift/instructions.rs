@@ -119,7 +119,7 @@ impl<'a> BodyLifter<'_, 'a> {
         let is_composite =
             matches!(op, Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle);
         let may_be_native = matches!(class, Class::Conversion | Class::Other)
-            && op != Op::ExtInst
+            && !matches!(op, Op::ExtInst | Op::ArrayLength)
             && op != Op::GenericCastToPtrExplicit
             && ((op as u32) < Op::DPdx as u32
                 || matches!(
@@ -311,7 +311,10 @@ fn unary(b: &mut Builder, op: Op, ty: TypeId, value: Value) -> Option<Value> {
         },
         _ if is_space_cast(op) => b.cast(CastOp::AddrSpaceCast, value, ty),
         _ => {
-            let cast = table::lift_cast(op)?;
+            // LLVM has no cast between `half` and `bfloat`.
+            let is_level =
+                op == Op::FConvert && ty != from && module.bit_size(ty) == module.bit_size(from);
+            let cast = table::lift_cast(op).filter(|_| !is_level)?;
             b.cast(
                 if module.bit_size(ty) < module.bit_size(from) {
                     table::narrowing(cast)

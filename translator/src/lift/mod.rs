@@ -10,6 +10,7 @@ mod composites;
 mod constants;
 mod debug;
 mod decorations;
+mod exact_types;
 mod extensions;
 mod friendly;
 mod function;
@@ -157,7 +158,7 @@ impl<'a> Lifter<'a> {
             (Op::ExtInstImport, _) => extended_set(entry)?,
             (Op::TypeForwardPointer, _) => return self.forward_pointer(entry),
             (Op::Function, _) => return self.declare_function(entry).map(drop),
-            (Op::Variable, _) if self.is_shader => {
+            (Op::Variable | Op::UntypedVariableKHR, _) if self.is_shader => {
                 Meaning::Value(self.shader_variable(entry)?.into(), 0)
             }
             (Op::Variable | Op::UntypedVariableKHR, _) => {

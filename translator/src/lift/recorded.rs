@@ -5,6 +5,7 @@
 use spv_ir::{AttachmentsId, Error, Md, Node, NodeId, NodeKind, Result, TypeId, limits};
 
 use super::{Lifter, Meaning};
+use crate::mapping::memory::space;
 use crate::mapping::metadata::{self, OF_TYPE, OF_VALUE};
 use crate::spirv::grammar::OperandKind;
 use crate::spirv::spec::{Decoration, Op, StorageClass};
@@ -36,7 +37,7 @@ impl Lifter<'_> {
             {
                 Exactness::Specialised
             }
-            (Some(Op::TypePointer), _) => Exactness::Unique,
+            (Some(Op::TypePointer | Op::TypeUntypedPointerKHR), _) => Exactness::Unique,
             (Some(Op::TypeInt), [_, 1]) | (Some(Op::TypeMatrix), _) => Exactness::Described,
             _ if is_decorated => Exactness::Described,
             _ => Exactness::Plain,
@@ -76,13 +77,39 @@ impl Lifter<'_> {
         }
     }
 
+    /// Whether a pointer that is not physical has a type that its IR pointee does not give.
+    pub(super) fn is_exact_pointer(&self, pointer: Entry) -> Result<bool> {
+        let is_decorated =
+            pointer.result_type().is_some_and(|ty| !self.annotations.decorations(ty).is_empty());
+        Ok(is_decorated
+            || self.type_of(pointer)?.pointee.is_none()
+            || self.recorded_pointee(pointer)?.is_some())
+    }
+
+    /// A node for `!spirv.Signature`, unless it would say nothing.
+    pub(super) fn signature_node(&self, types: &[Option<NodeId>]) -> Option<NodeId> {
+        let operands = types.iter().map(|node| node.map_or(Md::Null, Md::Node));
+        types.iter().any(Option::is_some).then(|| self.module.add_tuple(operands))
+    }
+
     /// The operands of `!spirv.Signature`, if any is needed.
     pub(super) fn recorded_signature(
         &self,
         function: crate::spirv::Function,
     ) -> Result<Option<NodeId>> {
         let exact = |entry: Entry| match (entry.result_type(), self.type_of(entry)?) {
-            (_, lifted) if self.module.is_pointer(lifted.ty) => self.recorded_pointee(entry),
+            (_, lifted) if self.module.address_space(lifted.ty) == Some(space::PHYSICAL) => {
+                Ok(None)
+            }
+            (Some(ty), lifted) if self.module.is_pointer(lifted.ty) => match lifted.pointee {
+                Some(pointee) if !self.is_exact_pointer(entry)? => {
+                    Ok(Some(self.module.add_tuple([
+                        self.module.md_string(OF_TYPE),
+                        Md::Value(self.module.poison(pointee)),
+                    ])))
+                }
+                _ => self.record(ty).map(Some),
+            },
             (Some(ty), lifted) if lifted.exactness > Exactness::Described => {
                 self.record(ty).map(Some)
             }
@@ -93,8 +120,7 @@ impl Lifter<'_> {
             .chain(function.parameters().map(|it| *it))
             .map(exact)
             .collect::<Result<Vec<_>>>()?;
-        let operands = all.iter().map(|node| node.map_or(Md::Null, Md::Node));
-        Ok(all.iter().any(Option::is_some).then(|| self.module.add_tuple(operands)))
+        Ok(self.signature_node(&all))
     }
 
     /// The node for a type or a constant. Threads take turns, so that each id has one.
@@ -178,11 +204,11 @@ impl Lifter<'_> {
             .filter(|_| entry.result_type().is_some())
             .map(|words| Operand { kind: Some(OperandKind::IdResultType), words });
         let operands: Vec<Operand> = ty.into_iter().chain(entry.operands()?).collect();
+        let holds_pointers = (entry.is(Op::TypeStruct) || entry.is(Op::TypeArray))
+            && self.lifted_type(id)?.exactness == Exactness::Unique;
+        let distinct = holds_pointers || self.forward_pointers.contains(&id);
         let operands = spell(entry, &[Md::Node(module.add_tuple(notes))], &operands)?.into();
-        module.define_node(
-            node,
-            Node { kind: NodeKind::Tuple, distinct: self.forward_pointers.contains(&id), operands },
-        );
+        module.define_node(node, Node { kind: NodeKind::Tuple, distinct, operands });
         Ok(node)
     }
 

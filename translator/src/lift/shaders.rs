@@ -11,14 +11,18 @@ use super::{Lifter, Meaning, string_of};
 use crate::mapping::friendly::BuildFriendly;
 use crate::mapping::memory::space;
 use crate::mapping::metadata;
+use crate::spirv::Entry;
 use crate::spirv::grammar::Class;
 use crate::spirv::spec::{Decoration, Op};
-use crate::spirv::{Entry, Id};
 
 impl Lifter<'_> {
     /// All but a private variable belong to the pipeline or to other invocations too.
     pub(super) fn shader_variable(&mut self, entry: Entry) -> Result<spv_ir::GlobalId> {
-        let (module, (content, initializer)) = (&self.module, self.variable_parts(entry)?);
+        // A descriptor heap does not say what it holds.
+        let is_heap = entry.is(Op::UntypedVariableKHR) && entry.arguments().len() == 1;
+        let (content, initializer) =
+            if is_heap { (TypeId::I8, None) } else { self.variable_parts(entry)? };
+        let module = &self.module;
         let address_space = module
             .address_space(self.type_of(entry)?.ty)
             .ok_or_else(|| entry.malformed("is not a pointer"))?;
@@ -28,6 +32,14 @@ impl Lifter<'_> {
             metadata::TYPE,
             self.recorded_pointee(entry)?,
         );
+        if let Some(pointer) = entry.result_type().filter(|_| entry.is(Op::UntypedVariableKHR)) {
+            let held = entry.arguments().get(1).map(|&ty| self.record(ty)).transpose()?;
+            attached = module.with_attachment(
+                attached,
+                metadata::SIGNATURE,
+                self.signature_node(&[Some(self.record(pointer)?), held]),
+            );
+        }
         let mut variable = Variable::new(is_own.then(|| module.undef(content)), false);
         if let Some(id) = initializer {
             let is_computed = matches!(self.meaning(id)?, Meaning::Computed);
@@ -87,9 +99,10 @@ impl Lifter<'_> {
                     || self.annotations.find(id, Decoration::BuiltIn).is_some())
             {
                 self.module.add_named_node(metadata::CONSTANTS, self.record(id)?);
-            } else if let (true, Meaning::Value(variable, _)) =
-                (entry.is(Op::Variable), self.meanings[entry.id()])
-            {
+            } else if let (true, Meaning::Value(variable, _)) = (
+                entry.is(Op::Variable) || entry.is(Op::UntypedVariableKHR),
+                self.meanings[entry.id()],
+            ) {
                 let Some(global) = variable.as_global() else { continue };
                 // A decoration may name a later variable.
                 let attached =
@@ -194,7 +207,7 @@ impl BodyLifter<'_, '_> {
             .filter(|&last| last >= first_new)
             .map(InstId::new);
         if let Some(inst) = value.map_or(last, |value| value.as_inst().filter(|_| is_new(value))) {
-            self.attach_type(entry, inst)?;
+            self.attach_types(entry, inst)?;
             if matches!(self.body[inst].op, Ir::Binary(binary) if binary.is_float())
                 && find(Decoration::NoContraction).is_none()
             {
@@ -205,56 +218,5 @@ impl BodyLifter<'_, '_> {
             self.build().value(Ir::Unreachable, TypeId::VOID, &[]);
         }
         Ok(value)
-    }
-
-    /// Notes on an instruction the SPIR-V type that lowering could not work out: that of a buffer
-    /// pointer which it uses, or of its result.
-    fn attach_type(&mut self, entry: Entry, inst: InstId) -> Result<()> {
-        let cx = self.cx;
-        let type_id = |id: &Id| cx.spirv.definition(*id)?.result_type();
-        let is_physical = |ty: &Id| {
-            cx.ty(*ty).is_ok_and(|ty| cx.module.address_space(ty) == Some(space::PHYSICAL))
-        };
-        let result = entry
-            .result_type()
-            .filter(|&ty| cx.lifted_type(ty).is_ok_and(|ty| ty.exactness != Exactness::Plain));
-        let is_derived =
-            entry.info().is_some_and(|info| matches!(info.class, Class::Image | Class::Constant))
-                || entry.is(Op::CopyObject)
-                || entry.is(Op::ImageTexelPointer);
-        if entry.is(Op::Variable) {
-            self.body.attachments[inst] = cx.module.with_attachment(
-                self.body.attachments[inst],
-                metadata::TYPE,
-                cx.recorded_pointee(entry)?,
-            );
-        }
-        let ty = match self.body[inst].op {
-            Ir::Load(_) | Ir::Store(_) | Ir::Gep { .. } => {
-                entry.arguments().first().and_then(type_id).filter(is_physical)
-            }
-            Ir::Call(_) if entry.info().is_some_and(|info| info.class == Class::Atomic) => {
-                entry.arguments().first().and_then(type_id).filter(is_physical)
-            }
-            Ir::Cast(CastOp::Trunc | CastOp::SExt) => {
-                result.filter(|_| cx.module.int_width(self.body[inst].ty) < Some(32))
-            }
-            Ir::Phi
-                if cx.module.is_pointer(self.body[inst].ty)
-                    && !result.as_ref().is_some_and(is_physical) =>
-            {
-                cx.recorded_pointee(entry)?.and(result)
-            }
-            Ir::Phi => result.filter(|&ty| {
-                cx.lifted_type(ty).is_ok_and(|ty| ty.exactness > Exactness::Described)
-            }),
-            // Core instructions take plain integers, and those of extensions may insist on a sign.
-            Ir::Call(_) if !is_derived && entry.opcode() > Op::PtrDiff as u16 => result,
-            _ => None,
-        };
-        if let Some(ty) = ty {
-            self.body.attachments[inst] = cx.with_type(self.body.attachments[inst], ty)?;
-        }
-        Ok(())
     }
 }

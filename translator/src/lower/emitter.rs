@@ -77,7 +77,13 @@ impl<'a> Emitter<'a> {
 
     /// What inference chose for a pointer whose definition leaves its pointee open.
     pub fn inferred(&self, value: Value) -> TypeId {
-        self.function.map_or(TypeId::I8, |function| self.cx.pointees.of(function, value))
+        let pointee =
+            self.function.map_or(TypeId::I8, |function| self.cx.pointees.of(function, value));
+        if self.cx.target.is_shader {
+            crate::mapping::friendly::value_type(self.module, pointee)
+        } else {
+            pointee
+        }
     }
 
     /// A phi's type, and what that points to.

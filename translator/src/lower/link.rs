@@ -207,6 +207,14 @@ impl<'a> Linker<'a> {
                 .code
                 .ids_from(from)
                 .find(|&(_, used)| self.slot(used).is_some_and(|slot| slot.id == 0));
+            // What a decoration names must come first too, unless that leads back here.
+            let unplaced = unplaced.or_else(|| {
+                let mut named = fragment.notes.ids_from(0).map(|(_, used)| used);
+                let used = named.find(|&used| {
+                    self.slot(used).is_some_and(|slot| slot.id == 0 && !slot.is_open)
+                });
+                Some((fragment.code.words.len(), used?))
+            });
             let Some((at, used)) = unplaced else {
                 self.place_declaration(id, fragment)?;
                 continue;

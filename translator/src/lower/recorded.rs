@@ -52,14 +52,11 @@ impl<'a> Lowering<'a> {
                 && class == Some(StorageClass::PhysicalStorageBuffer as u32)
                 && module.node(node).distinct
             {
-                Fragment {
-                    identity: Some(node),
-                    ..Fragment::declaration(
-                        Op::TypeForwardPointer,
-                        None,
-                        &words![StorageClass::PhysicalStorageBuffer],
-                    )
-                }
+                Fragment::declaration(
+                    Op::TypeForwardPointer,
+                    None,
+                    &words![StorageClass::PhysicalStorageBuffer],
+                )
             } else {
                 let (ty, given) =
                     given.split_at_checked(info.has_type.into()).ok_or_else(malformed)?;
@@ -73,6 +70,7 @@ impl<'a> Lowering<'a> {
                     &self.recorded_operands(info.operands(), given, depth)?,
                 )
             };
+            fragment.identity = module.node(node).distinct.then_some(node);
             for note in module.md_operands(notes) {
                 let is_note = |&(info, _): &(&OpInfo, _)| {
                     info.class == Class::Annotation && !info.has_result

@@ -162,3 +162,16 @@ pub fn ends_invocation(op: Op) -> bool {
         Kill | TerminateInvocation | IgnoreIntersectionKHR | TerminateRayKHR | EmitMeshTasksEXT
     )
 }
+
+/// Whether an instruction's first operand is a type, which a call passes as a value of that type.
+pub fn starts_with_type(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        CooperativeMatrixLengthKHR
+            | CooperativeMatrixLengthNV
+            | UntypedArrayLengthKHR
+            | UntypedImageTexelPointerEXT
+            | ConstantSizeOfEXT
+    )
+}

@@ -27,18 +27,20 @@ pub const PARAMETER_DECORATIONS: &str = "spirv.ParameterDecorations";
 /// the member -1 of a type.
 pub const TYPE_DECORATIONS: &str = "spirv.TypeDecorations";
 /// On a shader's variable, the type that it holds; on an instruction, that of its result or of
-/// the buffer pointer that it uses.
+/// the buffer pointer that it uses, or what it finds behind an untyped pointer.
 ///
 /// A type or a constant is spelled `!{!"TypeStruct", !{notes}, operands…}`, where a constant's first
 /// operand is its type, and an id is another such node. A note is a name or a decoration without its
-/// target, such as `!{!"Decorate", i32 2}`. A `distinct` pointer is declared ahead of its pointee.
+/// target, such as `!{!"Decorate", i32 2}`. A `distinct` pointer is declared ahead of its pointee,
+/// and a `distinct` aggregate is kept apart from its equals.
 pub const TYPE: &str = "spirv.Type";
 /// `!{!"type", TYPE poison}` spells the type that IR's own gives.
 pub const OF_TYPE: &str = "type";
 /// `!{!"value", CONSTANT}` spells a constant that IR can express.
 pub const OF_VALUE: &str = "value";
-/// On a shader's function: for its result and each parameter, `null` or the type that it has or
-/// points to, as [`TYPE`] spells it.
+/// On a shader's function, call or GEP: for its result and each operand, `null` or its type as
+/// [`TYPE`] spells it. [`OF_TYPE`] gives what a pointer parameter points to, and a GEP that has an
+/// untyped result gives its source type second.
 pub const SIGNATURE: &str = "spirv.Signature";
 /// `!{i32 model, ptr @function, !"name", variables…}` for each entry point of a shader.
 pub const ENTRY_POINT: &str = "spirv.EntryPoint";

@@ -292,9 +292,19 @@ impl Declarations {
         let all: Vec<Feature> =
             used.into_iter().map(|(_, feature)| feature).chain(of_capabilities).collect();
 
-        let by_version = all
-            .iter()
-            .filter(|feature| !feature.extensions.iter().any(|name| allowance.permits(name)));
+        let is_permitted =
+            |feature: &Feature| feature.extensions.iter().any(|name| allowance.permits(name));
+        // The grammar may name an extension only for the capability that enables a feature.
+        let by_capability = |feature: &Feature| {
+            let mut capabilities =
+                feature.capabilities.iter().filter_map(|&value| Feature::of_capability(value));
+            feature.extensions.is_empty()
+                && capabilities.any(|capability| {
+                    capability.since == feature.since && is_permitted(&capability)
+                })
+        };
+        let by_version =
+            all.iter().filter(|feature| !is_permitted(feature) && !by_capability(feature));
         let raised = by_version
             .filter_map(|feature| feature.since)
             .filter(|&since| since <= allowance.max_version);

@@ -5,7 +5,7 @@ use spv_ir::{ConstantKind, InstId, Result, Type, TypeId, Value};
 use crate::lower::emitter::{Emitter, Lowered};
 use crate::lower::fragment::{Fragment, Ref, Word, Words, lossy_string, words};
 use crate::lower::friendly::is_class;
-use crate::mapping::callees::Builtin;
+use crate::mapping::callees::{Builtin, ends_invocation, starts_with_type};
 use crate::mapping::friendly::{Operation, Set, constant_string};
 use crate::spirv::grammar::{self, Class, OperandKind};
 use crate::spirv::spec::{GlslStd450Op, Op};
@@ -54,8 +54,13 @@ impl Emitter<'_> {
         let mut expected = Expectation::new(builtin.operands);
         for (position, (&argument, lowered)) in arguments.iter().zip(values).enumerate() {
             let Some(kind) = expected.next_kind() else { return Ok(None) };
-            let ty = self.type_of(argument);
-            if !is_id(kind) {
+            let (ty, exact) = (
+                self.type_of(argument),
+                cx.signature_type(self.body.attachments[inst], position + 1)?,
+            );
+            if position == 0 && matches!(operation, Operation::Core(op) if starts_with_type(op)) {
+                operands.push(exact.map_or_else(|| cx.ty(ty), Ok)?.into());
+            } else if !is_id(kind) {
                 let Some(number) = self
                     .module
                     .as_bits(argument)
@@ -67,6 +72,8 @@ impl Emitter<'_> {
                 operands.push(cx.enumerant(kind, number));
             } else if let Some(id) = self.unusual_operand(operation, argument)? {
                 operands.push(id.into());
+            } else if let Some(exact) = exact {
+                operands.push(self.value_as(argument, exact)?.into());
             } else if let (Some(lowered), true) = (lowered, self.module.is_pointer(ty)) {
                 operands.push(lowered.id.into());
             } else if self.module.is_pointer(ty) {
@@ -208,7 +215,7 @@ impl Emitter<'_> {
             return Ok(None);
         }
         if let Operation::Core(op) = operation
-            && crate::mapping::callees::ends_invocation(op)
+            && ends_invocation(op)
         {
             self.structure.ending = Some((op, operands));
             return Ok(None);

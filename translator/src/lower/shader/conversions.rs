@@ -26,6 +26,19 @@ impl Lowering<'_> {
         self.module.attachment(attached, metadata::TYPE).map(|node| self.recorded(node)).transpose()
     }
 
+    /// The type that `!spirv.Signature` gives the result, at place 0, or an operand.
+    pub(in crate::lower) fn signature_type(
+        &self,
+        attached: AttachmentsId,
+        place: usize,
+    ) -> Result<Option<Ref>> {
+        let listed = self.module.attachment(attached, metadata::SIGNATURE);
+        listed
+            .and_then(|list| self.module.node(list).operand(place).as_node())
+            .map(|node| self.recorded(node))
+            .transpose()
+    }
+
     /// The type of what a variable holds.
     pub(in crate::lower) fn held_type(
         &self,

@@ -6,6 +6,7 @@ use crate::lower::Lowering;
 use crate::lower::emitter::Lowered;
 use crate::lower::fragment::{Fragment, Ref, Word, Words, string, words};
 use crate::lower::function::Signature;
+use crate::mapping::friendly::value_type;
 use crate::mapping::memory::space;
 use crate::mapping::metadata::{self, CONSTANTS, ENTRY_POINT};
 use crate::spirv::grammar::OperandKind;
@@ -118,6 +119,9 @@ impl Lowering<'_> {
     pub(in crate::lower) fn shader_pointer(&self, id: GlobalId) -> Result<Ref> {
         self.imports.get_or_make(id.index(), || {
             let global = self.module.global(id);
+            if let Some(untyped) = self.signature_type(global.metadata, 0)? {
+                return Ok(untyped);
+            }
             let class = self.storage_class(global.address_space)?;
             Ok(self.pointer_to(class as u32, self.held_type(global.metadata, global.value_type)?))
         })
@@ -131,6 +135,8 @@ impl Lowering<'_> {
         }
         let pointer = self.shader_pointer(id)?;
         let mut operands = Words::from(&words![self.storage_class(global.address_space)?][..]);
+        let is_untyped = self.declared_op(pointer) == Some(Op::TypeUntypedPointerKHR);
+        operands.extend(self.signature_type(global.metadata, 1)?.map(Word::Id));
         let given = global
             .as_variable()
             .and_then(|it| it.initializer)
@@ -152,7 +158,11 @@ impl Lowering<'_> {
             operands.push(constant.ok_or_else(refusal)?.into());
         }
         let mut fragment = Fragment::new(global.origin);
-        fragment.result(Op::Variable, Some(pointer), &operands);
+        fragment.result(
+            if is_untyped { Op::UntypedVariableKHR } else { Op::Variable },
+            Some(pointer),
+            &operands,
+        );
         self.describe_global(&mut fragment, id, Ref::OWN)?;
         Ok(fragment)
     }
@@ -165,14 +175,24 @@ impl Lowering<'_> {
         let recorded = self.per_parameter(function, metadata::SIGNATURE);
         let typed = |place: usize, ty: TypeId, pointee: TypeId| {
             let exact = recorded.get(place).and_then(|node| node.as_node());
-            let or_plain = |plain| exact.map_or_else(|| self.ty(plain), |node| self.recorded(node));
-            Ok(match self.module.address_space(ty) {
-                None | Some(space::PHYSICAL) => (or_plain(ty)?, TypeId::VOID),
-                Some(space) => (
-                    self.pointer_to(self.storage_class(space)? as u32, or_plain(pointee)?),
-                    pointee,
-                ),
-            })
+            let pointee = value_type(self.module, pointee);
+            let leaf = exact.and_then(|node| self.module.node(node).operand(1).as_value());
+            Ok(
+                match (
+                    self.module.address_space(ty).filter(|&space| space != space::PHYSICAL),
+                    exact,
+                    leaf,
+                ) {
+                    (None, None, _) => (self.ty(ty)?, TypeId::VOID),
+                    (_, Some(node), None) | (None, Some(node), _) => {
+                        (self.recorded(node)?, pointee)
+                    }
+                    (Some(space), _, leaf) => {
+                        let pointee = leaf.map_or(pointee, |leaf| self.module.constant_type(leaf));
+                        (self.pointer(pointee, space)?, pointee)
+                    }
+                },
+            )
         };
         let parameters = (0..).zip(&signature.params).map(|(position, &ty)| {
             typed(position as usize + 1, ty, self.pointees.of(function, Value::param(position)))

@@ -10,7 +10,7 @@ use crate::lower::memory::alignment_word;
 use crate::mapping::memory::space;
 use crate::mapping::metadata;
 use crate::spirv::grammar::OperandKind;
-use crate::spirv::spec::{MemoryAccess, Op, StorageClass};
+use crate::spirv::spec::{MemoryAccess, Op};
 
 fn off_type() -> Error {
     Error::unsupported("this reaches memory as another type than it has, which a shader cannot")
@@ -61,6 +61,17 @@ impl Emitter<'_> {
         pointee: TypeId,
     ) -> Result<Lowered> {
         let mut lowered = self.value(pointer)?;
+        if self.cx.declared_op(lowered.ty) == Some(Op::TypeUntypedPointerKHR) {
+            // The instruction gives the type, which the pointer then only seems to have.
+            let class = self
+                .cx
+                .storage_class(self.module.address_space(self.type_of(pointer)).unwrap_or(0))?;
+            return Ok(Lowered {
+                ty: self.cx.pointer_to(class as u32, self.cx.held_type(attached, pointee)?),
+                pointee,
+                ..lowered
+            });
+        }
         if self.module.address_space(self.type_of(pointer)) == Some(space::PHYSICAL) {
             let is_plain = !self.module.is_aggregate(pointee) && !self.module.is_pointer(pointee);
             let ty = match self.cx.attached_type(attached)? {
@@ -85,34 +96,49 @@ impl Emitter<'_> {
         pointer: Value,
         indices: &[Value],
     ) -> Result<Lowered> {
-        let (cx, base) = (self.cx, self.pointer_operand(attached, pointer, source)?);
+        let cx = self.cx;
+        let (exact, exact_source) =
+            (cx.signature_type(attached, 0)?, cx.signature_type(attached, 1)?);
+        let base = if exact_source.is_some() {
+            self.value(pointer)?
+        } else {
+            self.pointer_operand(attached, pointer, source)?
+        };
         let Some((&first, path)) = indices.split_first() else { return Ok(base) };
-        let (class, mut member) = cx.target_of(base.ty)?;
         let steps = !self.module.is_zero(first);
-        let may_step = [
-            StorageClass::PhysicalStorageBuffer,
-            StorageClass::StorageBuffer,
-            StorageClass::Workgroup,
-        ]
-        .map(|class| class as u32);
-        if steps && !(may_step.contains(&class) && cx.target.is_lifted) {
+        let may_step = matches!(
+            self.module.address_space(self.type_of(pointer)),
+            Some(space::PHYSICAL | space::STORAGE_BUFFER | space::LOCAL)
+        );
+        let is_untyped = exact_source.is_some();
+        let has_lost_type = !is_untyped
+            && cx.declared_op(self.value(pointer)?.ty) == Some(Op::TypeUntypedPointerKHR);
+        if steps && !(may_step && cx.target.is_lifted) || has_lost_type {
             return Err(off_type());
         }
-        let mut operands = Words::from(&words![base.id][..]);
+        let mut operands: Words = exact_source.into_iter().chain([base.id]).map(Word::Id).collect();
         for &index in if steps { indices } else { path } {
             operands.push(self.value(index)?.id.into());
         }
-        for &index in path {
-            member = cx
-                .member_of(member, self.module.as_bits(index).unwrap_or(0) as u32)
-                .ok_or_else(off_type)?;
-        }
-        // A pointer that steps keeps its own type, which has the stride.
-        let ty = if path.is_empty() { base.ty } else { cx.pointer_to(class, member) };
-        let id =
-            self.emit(if steps { Op::PtrAccessChain } else { Op::AccessChain }, ty, &operands)?;
+        let ty = match exact {
+            Some(ty) => ty,
+            // A pointer that only steps keeps its own type, which has the stride.
+            None if path.is_empty() => base.ty,
+            None => {
+                let (class, whole) = cx.target_of(base.ty)?;
+                let member =
+                    |ty, &index| cx.member_of(ty, self.module.as_bits(index).unwrap_or(0) as u32);
+                cx.pointer_to(class, path.iter().try_fold(whole, member).ok_or_else(off_type)?)
+            }
+        };
+        let op = match (is_untyped, steps) {
+            (false, false) => Op::AccessChain,
+            (false, true) => Op::PtrAccessChain,
+            (true, false) => Op::UntypedAccessChainKHR,
+            (true, true) => Op::UntypedPtrAccessChainKHR,
+        };
         Ok(Lowered {
-            id,
+            id: self.emit(op, ty, &operands)?,
             ty,
             pointee: self.module.gep_pointee(source, indices).ok_or_else(off_type)?,
         })
