@@ -5,10 +5,14 @@ use spv_ir::{Error, Module, Result, bitcode, limits, named_enum, text};
 use spv_translator::legalize::{self, Pass};
 use spv_translator::{Options, Target, Trace, spirv};
 
+use crate::reports;
+
 /// What to do with an input.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {
+    /// Translates IR to SPIR-V.
     ToSpirv,
+    /// Translates SPIR-V to IR.
     FromSpirv,
     /// Reads and writes the same language, running these passes in between.
     Rewrite(Vec<String>),
@@ -16,6 +20,10 @@ pub enum Action {
     RoundTrip,
     /// Runs the analysis of this name.
     Analyze(String),
+    /// Lists the specialisation constants of SPIR-V.
+    ListSpecConstants,
+    /// Lists the version, capabilities and extensions of SPIR-V.
+    Report,
 }
 
 named_enum! {
@@ -88,24 +96,14 @@ impl<'a> Job<'a> {
             }
             (Action::ToSpirv, false) => {
                 let module = self.read_ir(input)?;
-                let binary = self.lower(module)?;
-                match format {
-                    None | Some(Format::Binary) => Ok(binary),
-                    _ => self.write_spirv(&spirv::Module::decode(&binary.into_bytes())?, format),
-                }
+                self.lower(module, format)
             }
             (Action::FromSpirv, _) => {
                 let module = self.lift(input)?;
                 self.write_ir(module, format)
             }
             (Action::Rewrite(passes), true) => {
-                if let Some(name) = passes.first() {
-                    return Err(Error::unsupported(format!(
-                        "`{}` does not rewrite SPIR-V",
-                        Pass::named(name)?.name
-                    )));
-                }
-                self.with_spirv(input, |job, module| job.write_spirv(module, format))
+                self.with_spirv(input, |job, module| job.finish_spirv(module, passes, format))
             }
             (Action::Rewrite(passes), false) => {
                 let mut module = self.read_ir(input)?;
@@ -115,6 +113,8 @@ impl<'a> Job<'a> {
             (Action::Analyze(name), false) => {
                 Ok(Pass::named(name)?.analyze(&self.read_ir(input)?)?.into_bytes().into())
             }
+            (Action::ListSpecConstants, _) => self.report(input, reports::spec_constants),
+            (Action::Report, _) => self.report(input, reports::declarations),
             (Action::RoundTrip, is_spirv) => {
                 let steps = [(Action::ToSpirv, Format::Binary), (Action::FromSpirv, Format::Text)];
                 let [there, back] =
@@ -159,7 +159,7 @@ impl<'a> Job<'a> {
         self.verify(module)
     }
 
-    fn lower(&mut self, mut module: Module) -> Result<Output> {
+    fn lower(&mut self, mut module: Module, format: Option<Format>) -> Result<Output> {
         self.trace.warnings.extend(self.options.extensions.warnings());
         let target = Target::of(&mut module, self.options)?;
         legalize::legalize(&mut module, &target, &mut self.trace)?;
@@ -167,32 +167,68 @@ impl<'a> Job<'a> {
         let pieces =
             self.trace.time("lower", || spv_translator::lower(&module, &target, &mut notes))?;
         self.trace.notes.append(&mut notes);
-        Ok(Output { pieces, _spent: Some(Box::new(module)) })
+        let Options { preserve_auxdata, passes, profile, .. } = self.options;
+        let is_binary = matches!(format, None | Some(Format::Binary));
+        if is_binary && !preserve_auxdata && passes.is_empty() && profile.is_none() {
+            return Ok(Output { pieces, _spent: Some(Box::new(module)) });
+        }
+        let mut lowered = spirv::Module::decode(&pieces.concat())?;
+        if *preserve_auxdata {
+            let notes = &mut self.trace.warnings;
+            spv_translator::write_auxdata(&module, &mut lowered, &target.allowance, notes)?;
+        }
+        self.finish_spirv(&mut lowered, passes, format)
     }
 
-    /// Reads a binary or assembly, and places the errors of `job` in whichever it was.
+    fn finish_spirv(
+        &mut self,
+        module: &mut spirv::Module,
+        passes: &[String],
+        format: Option<Format>,
+    ) -> Result<Output> {
+        let mut analyses = spirv::Analyses::default();
+        for name in passes {
+            Pass::named(name)?.rewrite_spirv(module, &mut analyses, &mut self.trace)?;
+        }
+        self.options.profile.iter().try_for_each(|profile| profile.check(module))?;
+        self.write_spirv(module, format)
+    }
+
+    /// Reads SPIR-V as a binary or as assembly, and places the errors of `job` in whichever it was.
     fn with_spirv<T>(
         &mut self,
         input: &[u8],
-        job: impl FnOnce(&mut Self, &spirv::Module) -> Result<T>,
+        job: impl FnOnce(&mut Self, &mut spirv::Module) -> Result<T>,
     ) -> Result<T> {
         if !spirv::is_assembly(input) {
-            let module = self.trace.time("decode", || spirv::Module::decode(input))?;
-            return job(self, &module);
+            let mut module = self.trace.time("decode", || spirv::Module::decode(input))?;
+            return job(self, &mut module);
         }
         let assembled = self
             .trace
             .time("assemble", || spirv::assemble(input, self.options.newest_version()))?;
-        job(self, &assembled.module).map_err(|error| assembled.locate(error))
+        assembled.run(|module| job(self, module))
+    }
+
+    fn report(&mut self, input: &[u8], text: fn(&spirv::Module) -> String) -> Result<Output> {
+        self.with_spirv(input, |_, module| Ok(text(module).into_bytes().into()))
     }
 
     fn lift(&mut self, input: &[u8]) -> Result<Module> {
         self.with_spirv(input, |job, module| {
+            let Options { spec_constants, fix_spec_constants, preserve_auxdata, .. } = job.options;
+            if *fix_spec_constants || !spec_constants.is_empty() {
+                *module = module.specialized(spec_constants, *fix_spec_constants)?;
+            }
             let mut notes = Vec::new();
             let lifted =
                 job.trace.time("lift", || spv_translator::lift(module, job.options, &mut notes));
             job.trace.notes.append(&mut notes);
-            lifted
+            let mut lifted = lifted?;
+            if *preserve_auxdata {
+                spv_translator::read_auxdata(module, &mut lifted)?;
+            }
+            Ok(lifted)
         })
     }
 

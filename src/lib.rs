@@ -16,12 +16,17 @@
 //!
 //! [`Job`] has the rest of what the command does. [`ir`] and [`spirv`] are the two models.
 
+#![warn(missing_docs)]
+
 mod job;
+mod reports;
 
 pub use job::{Action, Format, Job, Output};
 pub use spv_ir::{self as ir, Error, ErrorKind, LlvmVersion, Location, Result};
 pub use spv_translator::legalize::{PASSES, Pass};
-pub use spv_translator::{BuiltinForm, DebugFormat, FpContract, Options, TargetEnv, Trace, spirv};
+pub use spv_translator::{
+    BuiltinForm, BuiltinFormat, DebugFormat, FpContract, Options, TargetEnv, Trace, spirv,
+};
 
 /// Turns LLVM IR, as text or bitcode, into a SPIR-V binary.
 pub fn to_spirv(ir: &[u8], options: &Options) -> Result<Vec<u8>> {

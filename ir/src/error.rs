@@ -107,6 +107,16 @@ impl Error {
     }
 }
 
+impl Location {
+    /// For a place in text, its line and the character in that line, both counted from one.
+    pub fn line_and_column(self, input: &[u8]) -> Option<(usize, usize)> {
+        let Self::Text { byte } = self else { return None };
+        let before = String::from_utf8_lossy(&input[..input.len().min(byte as usize)]);
+        let lines = before.trim_start_matches('\u{feff}').split('\n');
+        lines.enumerate().last().map(|(above, head)| (above + 1, head.chars().count() + 1))
+    }
+}
+
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

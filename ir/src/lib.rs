@@ -13,6 +13,7 @@ pub mod intrinsics;
 pub mod limits;
 pub mod model;
 pub mod parallel;
+pub mod stored;
 mod table;
 pub mod text;
 pub mod upgrade;

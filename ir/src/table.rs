@@ -13,14 +13,17 @@ macro_rules! named_enum {
         }
 
         impl $name {
+            /// Every variant, in order.
             $vis const ALL: &'static [Self] = &[$(Self::$variant,)*];
 
+            /// Its spelling.
             $vis const fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $text,)*
                 }
             }
 
+            /// The variant that is spelled so.
             #[inline]
             $vis fn from_name(name: &[u8]) -> Option<Self> {
                 // Byte patterns compile to a decision tree; comparing strings would be a chain.

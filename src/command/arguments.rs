@@ -4,123 +4,107 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Parser};
-use spv_translate::spirv::{ExtensionRules, Version};
-use spv_translate::{
-    Action, BuiltinForm, DebugFormat, Format, FpContract, LlvmVersion, Options, TargetEnv,
-};
+use clap::error::ErrorKind;
+use clap::{ArgGroup, CommandFactory, Parser};
+use clap_complete::Shell;
+use spv_translate::{Action, Format};
+
+use super::choices::{Choices, LIFTING};
 
 const EXAMPLES: &str = "\
 Examples:
   spv-translate --to-spirv kernel.ll -o kernel.spv
+  spv-translate --to-spirv kernels/ --out-dir spirv/ --profile device.ron
   spv-translate --from-spirv kernel.spv -o kernel.bc --llvm-version=17 --spirv-target-env=CL2.0
-  spv-translate --rewrite kernel.spv --emit=spvasm
+  spv-translate --rewrite shader.spv --passes=strip-reflect --emit=spvasm
 
 The exit status is 0 when done, 1 for a refusal, and 2 for a wrong call.";
+
+const ACTIONS: &str = "Actions";
+const INSIDE: &str = "Looking inside";
 
 /// Translates between LLVM IR of any version and SPIR-V.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES, args_override_self = true, group(ArgGroup::new("action").required(true)))]
-#[command(override_usage = "spv-translate <ACTION> INPUT [-o OUTPUT] [OPTIONS]")]
+#[command(override_usage = "spv-translate <ACTION> INPUT [-o OUTPUT] [OPTIONS]
+       spv-translate <ACTION> INPUT... --out-dir FOLDER [OPTIONS]")]
 pub struct Arguments {
-    /// IR as text or bitcode, or SPIR-V as a binary or assembly; `-` is standard input
-    #[arg(required_unless_present = "list_passes")]
-    pub input: Option<PathBuf>,
+    /// IR as text or bitcode, SPIR-V as a binary or assembly, or a folder; `-` is standard input
+    #[arg(value_name = "INPUT", required_unless_present_any = ["list_passes", "completions"])]
+    pub inputs: Vec<PathBuf>,
     /// Where the result goes [default: standard output]
     #[arg(short, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Translate all the inputs, in parallel, into this folder
+    #[arg(long, value_name = "FOLDER", conflicts_with = "output")]
+    pub out_dir: Option<PathBuf>,
     /// ll, bc, spv, spvasm or ron [default: the output's extension]
     #[arg(long, value_name = "FORM", value_parser = format)]
     emit: Option<Format>,
-    /// Read options from a RON file; flags overrule it
-    #[arg(long, value_name = "FILE")]
-    pub options: Option<PathBuf>,
-    /// How many threads large inputs may use [default: one for each core]
+    /// The passes that --rewrite runs, or that end --to-spirv
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["from_spirv", "analyze"])]
+    pub passes: Vec<String>,
+    /// How many threads to use [default: one for each core]
     #[arg(long, value_name = "N")]
     pub threads: Option<NonZeroUsize>,
 
     /// Translate IR to SPIR-V
-    #[arg(long, group = "action", help_heading = "Actions")]
+    #[arg(long, group = "action", help_heading = ACTIONS)]
     to_spirv: bool,
     /// Translate SPIR-V to IR
-    #[arg(long, group = "action", help_heading = "Actions")]
+    #[arg(long, group = "action", help_heading = ACTIONS)]
     from_spirv: bool,
     /// Read and write the same language: upgrade IR, or decode and encode SPIR-V
-    #[arg(long, group = "action", help_heading = "Actions")]
+    #[arg(long, group = "action", help_heading = ACTIONS)]
     rewrite: bool,
     /// Translate there and back, and show both results as text
-    #[arg(long, group = "action", help_heading = "Actions")]
+    #[arg(long, group = "action", help_heading = ACTIONS)]
     round_trip: bool,
     /// Report on IR
-    #[arg(long, group = "action", value_name = "NAME", help_heading = "Actions")]
+    #[arg(long, group = "action", value_name = "NAME", help_heading = ACTIONS)]
     analyze: Option<String>,
+    /// List the specialisation constants of SPIR-V
+    #[arg(long, group = "action", help_heading = ACTIONS)]
+    spec_const_info: bool,
+    /// List the version, capabilities and extensions of SPIR-V
+    #[arg(long, group = "action", help_heading = ACTIONS)]
+    spirv_print_report: bool,
     /// List the passes and analyses
-    #[arg(long, group = "action", help_heading = "Actions")]
+    #[arg(long, group = "action", help_heading = ACTIONS)]
     list_passes: bool,
+    /// Write completions for bash, elvish, fish, powershell or zsh
+    #[arg(long, group = "action", value_name = "SHELL", hide_possible_values = true)]
+    #[arg(help_heading = ACTIONS)]
+    pub completions: Option<Shell>,
 
-    /// opencl1.2, opencl2.0, opencl3.0 or spv1.N
-    #[arg(long, value_name = "ENV", help_heading = "Writing SPIR-V")]
-    target_env: Option<TargetEnv>,
-    /// The newest version allowed; the oldest that serves is written
-    #[arg(long, value_name = "1.N", help_heading = "Writing SPIR-V")]
-    spirv_max_version: Option<Version>,
-    /// Permit (+NAME, +all) or forbid (-NAME, -all) extensions
-    #[arg(long, value_name = "LIST", allow_hyphen_values = true, help_heading = "Writing SPIR-V")]
-    spirv_ext: Vec<ExtensionRules>,
-    /// Make a function an entry point, with global buffers as its pointers
-    #[arg(long, value_name = "NAME", help_heading = "Writing SPIR-V")]
-    kernel: Vec<String>,
-    /// Let drivers fuse float operations: on (as the IR says), off or fast
-    #[arg(long, value_name = "MODE", help_heading = "Writing SPIR-V")]
-    spirv_fp_contract: Option<FpContract>,
-    /// ocl-100 (or legacy), nonsemantic-shader-100 or nonsemantic-shader-200
-    #[arg(long, value_name = "FORM", help_heading = "Writing SPIR-V")]
-    spirv_debug_info_version: Option<DebugFormat>,
-    /// Import unknown intrinsics, or those with these prefixes
-    #[arg(long, value_name = "LIST", num_args = 0.., require_equals = true, value_delimiter = ',')]
-    #[arg(default_missing_value = "llvm.", help_heading = "Writing SPIR-V")]
-    spirv_allow_unknown_intrinsics: Vec<String>,
-    /// Keep the OpenCL C types of kernels' arguments
-    #[arg(
-        long,
-        alias = "preserve-ocl-kernel-arg-type-metadata-through-string",
-        help_heading = "Writing SPIR-V"
-    )]
-    keep_argument_types: bool,
-
-    /// The LLVM that must read the result, from 15 to 23 [default: 22]
-    #[arg(long, value_name = "N", help_heading = "Reading and writing IR")]
-    llvm_version: Option<LlvmVersion>,
-    /// How lifted IR names builtins: CL1.2, CL2.0 or SPV-IR [default: SPV-IR]
-    #[arg(long, value_name = "FORM", help_heading = "Reading and writing IR")]
-    spirv_target_env: Option<BuiltinForm>,
+    #[command(flatten)]
+    pub choices: Choices,
     /// Upgrade a compiler's own intrinsics by the rules in a RON file
-    #[arg(long, value_name = "FILE", help_heading = "Reading and writing IR")]
+    #[arg(long, value_name = "FILE", help_heading = LIFTING)]
     pub upgrade_rules: Option<PathBuf>,
 
-    /// The passes that --rewrite runs
-    #[arg(long, value_name = "LIST", value_delimiter = ',', help_heading = "Looking inside")]
-    #[arg(conflicts_with_all = ["to_spirv", "from_spirv", "round_trip", "analyze"])]
-    passes: Vec<String>,
-    /// Show the IR after a pass
-    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = "Looking inside")]
+    /// Show the module after a pass
+    #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = INSIDE)]
     pub print_after: Vec<String>,
     /// Show how long each step takes
-    #[arg(long, help_heading = "Looking inside")]
+    #[arg(long, help_heading = INSIDE)]
     pub time_passes: bool,
     /// List what was upgraded or left out
-    #[arg(long, short, help_heading = "Looking inside")]
+    #[arg(long, short, help_heading = INSIDE)]
     pub verbose: bool,
 }
 
-fn format(name: &str) -> Result<Format, &'static str> {
-    Format::from_name(name.as_bytes()).ok_or("expected ll, bc, spv, spvasm or ron")
+fn format(name: &str) -> Result<Format, String> {
+    let names = || Format::ALL.iter().map(|each| each.name()).collect::<Vec<_>>().join(", ");
+    Format::from_name(name.as_bytes()).ok_or_else(|| format!("expected one of {}", names()))
 }
 
 /// llvm-spirv takes its flags with one dash too, and drivers pass them so.
 fn with_two_dashes(argument: OsString) -> OsString {
+    let starts = ["-spirv-", "-spec-const", "-preserve-ocl-"];
     match argument.to_str() {
-        Some(flag) if flag.starts_with("-spirv-") || flag.starts_with("-preserve-ocl-") => {
+        Some(flag) if starts.iter().any(|start| flag.starts_with(start)) => {
             format!("-{flag}").into()
         }
         _ => argument,
@@ -130,16 +114,27 @@ fn with_two_dashes(argument: OsString) -> OsString {
 impl Arguments {
     /// Exits with status 2 on a wrong call.
     pub fn from_environment() -> Self {
-        Self::parse_from(std::env::args_os().map(with_two_dashes))
+        let arguments = Self::parse_from(std::env::args_os().map(with_two_dashes));
+        let complaint = match (&arguments.inputs[..], &arguments.out_dir) {
+            ([_, _, ..], None) => "several inputs need --out-dir",
+            ([input], None) if input.is_dir() => "a folder as input needs --out-dir",
+            (inputs, Some(_)) if inputs.iter().any(|input| input.as_os_str() == "-") => {
+                "standard input has no name to give a file in --out-dir"
+            }
+            _ => return arguments,
+        };
+        Self::command().error(ErrorKind::ArgumentConflict, complaint).exit()
     }
 
-    /// `None` for the action that takes no input.
-    pub fn action(&self) -> Option<Action> {
+    /// `None` for the actions that take no input.
+    pub fn action(&self, passes: &[String]) -> Option<Action> {
         let flagged = [
             (self.to_spirv, Action::ToSpirv),
             (self.from_spirv, Action::FromSpirv),
-            (self.rewrite, Action::Rewrite(self.passes.clone())),
+            (self.rewrite, Action::Rewrite(passes.to_vec())),
             (self.round_trip, Action::RoundTrip),
+            (self.spec_const_info, Action::ListSpecConstants),
+            (self.spirv_print_report, Action::Report),
         ];
         let action =
             flagged.into_iter().find_map(|(is_chosen, action)| is_chosen.then_some(action));
@@ -147,23 +142,6 @@ impl Arguments {
     }
 
     pub fn format(&self) -> Option<Format> {
-        self.emit
-            .or_else(|| Format::from_name(self.output.as_ref()?.extension()?.as_encoded_bytes()))
-    }
-
-    pub fn applied_to(&self, mut options: Options) -> Options {
-        self.spirv_ext.iter().for_each(|rules| options.extensions.extend(rules));
-        options.kernels.extend_from_slice(&self.kernel);
-        options.unknown_intrinsics.extend_from_slice(&self.spirv_allow_unknown_intrinsics);
-        Options {
-            target_env: self.target_env.or(options.target_env),
-            max_version: self.spirv_max_version.or(options.max_version),
-            fp_contract: self.spirv_fp_contract.unwrap_or(options.fp_contract),
-            debug_format: self.spirv_debug_info_version.or(options.debug_format),
-            keep_argument_types: self.keep_argument_types || options.keep_argument_types,
-            builtins: self.spirv_target_env.unwrap_or(options.builtins),
-            llvm_version: self.llvm_version.unwrap_or(options.llvm_version),
-            ..options
-        }
+        self.emit.or_else(|| super::files::format_of(self.output.as_ref()?))
     }
 }

@@ -6,6 +6,9 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use spv_translate::Format;
+
+use super::diagnostics::Refusal;
 
 fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
@@ -30,11 +33,19 @@ pub fn read(path: &Path) -> Result<Bytes> {
         .with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// A file's text, less the byte-order mark that some editors write.
-pub fn read_text(path: &Path) -> Result<String> {
+/// What a RON file holds, if a flag names one.
+pub fn read_ron<T>(
+    path: &Option<PathBuf>,
+    parse: fn(&str) -> spv_translate::Result<T>,
+) -> Result<Option<T>> {
+    let Some(path) = path else { return Ok(None) };
     let text =
         fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').into())
+    Ok(Some(parse(&text).map_err(|error| Refusal::new(&error, path, text.as_bytes()))?))
+}
+
+pub fn format_of(path: &Path) -> Option<Format> {
+    Format::from_name(path.extension()?.as_encoded_bytes())
 }
 
 /// `None` and `-` are standard output.

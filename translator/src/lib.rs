@@ -3,6 +3,7 @@
 //! Imports run one way: [`lower`] and [`lift`] use [`legalize`], that uses [`mapping`], and that
 //! uses [`spirv`].
 
+mod auxdata;
 pub mod legalize;
 mod lift;
 mod lower;
@@ -12,6 +13,7 @@ pub mod spirv;
 mod target;
 mod trace;
 
+pub use auxdata::{read_auxdata, write_auxdata};
 pub use lift::lift;
 pub use lower::lower;
 pub use options::*;

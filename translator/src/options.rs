@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use spv_ir::{LlvmVersion, named_enum};
 
-use crate::spirv::{ExtensionRules, Version};
+use crate::spirv::{ExtensionRules, Profile, SpecValue, Version};
 
 /// Lets a `named_enum!` be parsed and stored by its spellings.
 macro_rules! spelled {
@@ -31,7 +31,7 @@ macro_rules! spelled {
     )*};
 }
 
-spelled!(TargetEnv, BuiltinForm, FpContract, DebugFormat);
+spelled!(TargetEnv, BuiltinFormat, BuiltinForm, FpContract, DebugFormat);
 
 named_enum! {
     /// Who will consume the SPIR-V.
@@ -84,6 +84,18 @@ named_enum! {
 }
 
 named_enum! {
+    /// How IR that is lifted to `SPV-IR` reads a built-in variable.
+    #[derive(Default)]
+    pub enum BuiltinFormat {
+        /// By a call of `__spirv_BuiltIn…`.
+        #[default]
+        Function = "function",
+        /// By a load from a global of that name.
+        Global = "global",
+    }
+}
+
+named_enum! {
     /// Whether a driver may fuse a multiplication with an addition.
     #[derive(Default)]
     pub enum FpContract {
@@ -118,6 +130,7 @@ pub struct Options {
     pub extensions: ExtensionRules,
     /// Functions to make entry points, whose pointer parameters are global buffers.
     pub kernels: Vec<String>,
+    /// Whether a driver may fuse a multiplication with an addition.
     pub fp_contract: FpContract,
     /// Without it, that of the module which the IR was lifted from, or else `ocl-100`.
     pub debug_format: Option<DebugFormat>,
@@ -127,14 +140,39 @@ pub struct Options {
     pub keep_argument_types: bool,
     /// How lifted IR spells builtins.
     pub builtins: BuiltinForm,
+    /// How IR that is lifted to `SPV-IR` reads built-in variables.
+    pub builtin_format: BuiltinFormat,
+    /// Specialisation constants that are lifted as plain constants, with these values.
+    pub spec_constants: Vec<SpecValue>,
+    /// Whether the others become plain constants too, with their defaults.
+    pub fix_spec_constants: bool,
+    /// Whether the attributes and metadata of globals are written to SPIR-V, and read from it.
+    pub preserve_auxdata: bool,
+    /// The device that the SPIR-V must stay within.
+    pub profile: Option<Profile>,
+    /// The passes of the object model that run on the SPIR-V before it is written.
+    pub passes: Vec<String>,
     /// The LLVM that must read the IR that is written.
     pub llvm_version: LlvmVersion,
 }
 
 impl Options {
-    /// The newest SPIR-V that both the limit and the environment allow.
+    /// Reads the fields by their names, as in `(max_version: "1.2", extensions: "-all")`.
+    pub fn from_ron(text: &str) -> spv_ir::Result<Self> {
+        spv_ir::stored::from_ron("options", text)
+    }
+
+    pub(crate) fn keeps_built_in_variables(&self) -> bool {
+        self.builtin_format == BuiltinFormat::Global && self.builtins == BuiltinForm::Friendly
+    }
+
+    /// The newest SPIR-V that the limit, the environment and the profile allow.
     pub fn newest_version(&self) -> Version {
-        let limits = [self.max_version, self.target_env.map(TargetEnv::max_version)];
+        let limits = [
+            self.max_version,
+            self.target_env.map(TargetEnv::max_version),
+            self.profile.as_ref().map(Profile::version),
+        ];
         limits.into_iter().flatten().min().unwrap_or(Version::NEWEST)
     }
 }

@@ -80,7 +80,8 @@ impl<'a> Target<'a> {
         }
         extensions.extend(&options.extensions);
         let min_version = recorded.unwrap_or(min_version).min(max_version);
-        let allowance = Allowance { min_version, max_version, extensions };
+        let profile = options.profile.clone();
+        let allowance = Allowance { min_version, max_version, extensions, profile };
         let is_free = |kind, value| allowance.is_free(Need::Enum(kind, value));
         Ok(Self {
             options,

@@ -4,7 +4,7 @@ use super::graph::{Graph, Subtree, UNREACHED};
 use crate::BlockId;
 use crate::entity::Entity;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dominators<N = BlockId> {
     immediate: Vec<Option<N>>,
     /// Empty for an unreachable node.

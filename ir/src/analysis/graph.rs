@@ -9,7 +9,7 @@ pub type Cfg = Graph<BlockId>;
 /// The depth-first number of a node that the entry cannot reach.
 pub(super) const UNREACHED: u32 = u32::MAX;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Graph<N> {
     successors: Lists<N>,
     predecessors: Lists<N>,
@@ -21,7 +21,7 @@ pub struct Graph<N> {
 }
 
 /// A list for each index, all in one buffer.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Lists<T> {
     starts: Vec<u32>,
     items: Vec<T>,
@@ -137,7 +137,7 @@ impl<N: Entity> Graph<N> {
 }
 
 /// Where a tree's node and its descendants lie in a preorder of that tree.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Subtree {
     pub start: u32,
     pub end: u32,

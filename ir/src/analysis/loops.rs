@@ -7,7 +7,7 @@ use crate::{BlockId, entity};
 
 entity! { pub struct LoopId; }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Loops<N = BlockId> {
     headers: Vec<N>,
     // These are by slot: 0 stands for the whole graph, and a loop has its index plus one.

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::rows::{Operand, Row};
-use crate::{CastOp, Error, FloatKind, Location, Module, Result, Type, TypeId, limits};
+use crate::{CastOp, FloatKind, Module, Result, Type, TypeId, limits};
 
 /// Upgrade rules for a compiler's own intrinsics. They are tried in order, before the built-in ones.
 #[derive(Clone, Debug, Default)]
@@ -12,20 +12,7 @@ pub struct Rules(Vec<Rule>);
 impl Rules {
     /// An error's location is a byte of `text`.
     pub fn from_ron(text: &str) -> Result<Self> {
-        let content = text.trim_start_matches('\u{feff}');
-        let options = ron::Options::default()
-            .with_default_extension(ron::extensions::Extensions::IMPLICIT_SOME);
-        let file: File = options.from_str(content).map_err(|error| {
-            let ron::error::Position { line, col } = error.span.start;
-            let above: usize =
-                content.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-            let before: usize =
-                content[above..].chars().take(col.saturating_sub(1)).map(char::len_utf8).sum();
-            let byte = (text.len() - content.len() + above + before) as u32;
-            Error::malformed(format!("bad upgrade rule: {}", error.code))
-                .at(Location::Text { byte })
-        })?;
-        let File { version: Version, rules } = file;
+        let File { version: Version, rules } = crate::stored::from_ron("upgrade rule", text)?;
         Ok(Self(rules))
     }
 

@@ -3,6 +3,7 @@
 use spv_ir::{Error, Module, Result};
 
 use super::{atomics, handles, intrinsics, opencl, show_pointees, types, vendor, whole};
+use crate::spirv::{self, Analyses, Outcome};
 use crate::{Target, Trace};
 
 pub struct Pass {
@@ -20,6 +21,8 @@ pub enum PassKind {
     Always(fn(&mut Module, &Target) -> Result<()>),
     /// Rewrites IR, but only when it is asked for by name.
     Optional(fn(&mut Module, &Target) -> Result<()>),
+    /// Rewrites SPIR-V, when it is asked for by name.
+    Spirv(spirv::passes::Rewrite),
     /// Reports on IR, and changes nothing.
     Analysis(fn(&Module) -> Result<String>),
 }
@@ -32,6 +35,7 @@ impl PassKind {
             Self::Shader(_) => "shader",
             Self::Always(_) => "both",
             Self::Optional(_) => "on request",
+            Self::Spirv(_) => "SPIR-V",
             Self::Analysis(_) => "analysis",
         }
     }
@@ -146,6 +150,21 @@ pub static PASSES: &[Pass] = &[
         }),
     },
     Pass {
+        name: "strip-reflect",
+        description: "Removes HLSL's reflection and all non-semantic instructions",
+        kind: PassKind::Spirv(spirv::passes::strip_reflect),
+    },
+    Pass {
+        name: "strip-debug",
+        description: "Removes names, source text, lines and debug instructions",
+        kind: PassKind::Spirv(spirv::passes::strip_debug),
+    },
+    Pass {
+        name: "compact-ids",
+        description: "Numbers ids from one, with no gaps",
+        kind: PassKind::Spirv(spirv::passes::compact_ids),
+    },
+    Pass {
         name: "recurrences",
         description: "Lists the reductions in loops",
         kind: PassKind::Analysis(spv_ir::analysis::recurrences::report),
@@ -172,6 +191,25 @@ impl Pass {
         trace.after_pass(self.name, module, target.options.llvm_version)
     }
 
+    /// Also drops from `analyses` what the pass did not keep.
+    pub fn rewrite_spirv(
+        &self,
+        module: &mut spirv::Module,
+        analyses: &mut Analyses,
+        trace: &mut Trace,
+    ) -> Result<Outcome> {
+        let PassKind::Spirv(run) = self.kind else {
+            return Err(Error::unsupported(format!("`{}` does not rewrite SPIR-V", self.name))
+                .with_help("--list-passes shows those that do"));
+        };
+        let outcome = trace.time(self.name, || run(module, analyses))?;
+        analyses.after(outcome);
+        if trace.print_after.iter().any(|name| name == self.name) {
+            trace.printed.push((self.name, module.disassemble()?));
+        }
+        Ok(outcome)
+    }
+
     pub fn analyze(&self, module: &Module) -> Result<String> {
         match self.kind {
             PassKind::Analysis(report) => report(module),
@@ -187,7 +225,7 @@ pub fn legalize(module: &mut Module, target: &Target, trace: &mut Trace) -> Resu
         PassKind::Kernel(_) => !target.is_shader,
         PassKind::Shader(_) => target.is_shader,
         PassKind::Always(_) => true,
-        PassKind::Optional(_) | PassKind::Analysis(_) => false,
+        PassKind::Optional(_) | PassKind::Spirv(_) | PassKind::Analysis(_) => false,
     });
     pipeline.try_for_each(|pass| pass.rewrite(module, target, trace))?;
     if cfg!(debug_assertions) { spv_ir::verify::verify(module) } else { Ok(()) }

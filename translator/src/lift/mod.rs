@@ -89,7 +89,9 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
     if is_shader {
         return Ok(module);
     }
-    opencl::read_built_ins_by_calls(&mut module)?;
+    if !options.keeps_built_in_variables() {
+        opencl::read_built_ins_by_calls(&mut module)?;
+    }
     if options.builtins != BuiltinForm::Friendly {
         opencl::from_friendly(&mut module, options.builtins)?;
         spv_ir::verify::verify(&module)?;

@@ -28,9 +28,9 @@ pub struct Assembled {
 }
 
 impl Assembled {
-    /// Moves an error about the module to the text of the instruction that it is about.
-    pub fn locate(&self, error: Error) -> Error {
-        locate(&self.places, error)
+    /// Runs a job, and moves its error to the text of the instruction that it is about.
+    pub fn run<T>(mut self, job: impl FnOnce(&mut Module) -> Result<T>) -> Result<T> {
+        job(&mut self.module).map_err(|error| locate(&self.places, error))
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows the IR. From that crate it takes only ids, errors and graph algorithms.
 
+mod analyses;
 mod annotations;
 mod assemble;
 mod binary;
@@ -13,16 +14,22 @@ mod naming;
 mod needs;
 mod numbers;
 mod operands;
+pub mod passes;
+mod profile;
+mod specialize;
 mod version;
 mod views;
 
+pub use analyses::*;
 pub use annotations::*;
 pub use assemble::*;
 pub use binary::*;
 pub use module::*;
 pub use needs::*;
 pub use operands::*;
+pub use profile::*;
 /// SPIR-V's enums.
 pub use rspirv::spirv as spec;
+pub use specialize::*;
 pub use version::*;
 pub use views::*;

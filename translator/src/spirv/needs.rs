@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use spv_ir::{Error, Result};
 
-use super::Version;
 use super::grammar::{self, Enumerant, Enumerants, OperandKind};
 use super::spec::{Capability, Op};
+use super::{Profile, Version};
 
 /// Something that a module uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -124,16 +124,40 @@ pub struct Allowance {
     pub min_version: Version,
     pub max_version: Version,
     pub extensions: ExtensionRules,
+    /// What it lacks is forbidden, whatever the rules say.
+    pub profile: Option<Profile>,
 }
 
 impl Allowance {
     /// Whether the user has asked for the extension, so that it may serve mere convenience.
     pub fn permits(&self, extension: &str) -> bool {
-        self.extensions.verdict(extension) == Some(true)
+        self.extensions.verdict(extension) == Some(true) && !self.device_lacks(extension)
     }
 
     pub fn forbids(&self, extension: &str) -> bool {
-        self.extensions.verdict(extension) == Some(false)
+        self.extensions.verdict(extension) == Some(false) || self.device_lacks(extension)
+    }
+
+    fn device_lacks(&self, extension: &str) -> bool {
+        self.profile.as_ref().is_some_and(|profile| !profile.has_extension(extension))
+    }
+
+    /// False only for a capability that the profile lacks.
+    fn device_has(&self, feature: &Feature) -> bool {
+        match (feature.name, &self.profile) {
+            (FeatureName::Enumerant(OperandKind::Capability, it), Some(profile)) => {
+                profile.has_capability(it.value)
+            }
+            _ => true,
+        }
+    }
+
+    /// All that the profile lacks for these needs, if it is the profile that is in the way.
+    fn profile_refusal(&self, needs: &[Need]) -> Option<Error> {
+        let profile = self.profile.as_ref()?;
+        let open = Self { profile: None, max_version: Version::NEWEST, ..self.clone() };
+        let wanted = Declarations::meeting(needs, &open).ok()?;
+        profile.check_parts(wanted.version, &wanted.capabilities, &wanted.extensions).err()
     }
 
     /// Whether a need can be met at all.
@@ -148,13 +172,14 @@ impl Allowance {
             feature.since.is_some_and(|since| since <= self.min_version)
                 || feature.extensions.iter().any(|name| self.permits(name))
         };
-        features(need).all(|feature| feature.is_met_if(free))
+        features(need).all(|feature| feature.is_met_if(|it| free(it) && self.device_has(it)))
     }
 
     fn can_have(&self, feature: &Feature) -> bool {
         feature.is_met_if(|feature| {
-            feature.since.is_some_and(|since| since <= self.max_version)
-                || feature.extensions.iter().any(|name| !self.forbids(name))
+            self.device_has(feature)
+                && (feature.since.is_some_and(|since| since <= self.max_version)
+                    || feature.extensions.iter().any(|name| !self.forbids(name)))
         })
     }
 }
@@ -274,7 +299,8 @@ impl Declarations {
         if let Some((place, feature)) =
             used.iter().find(|(_, feature)| !allowance.can_have(feature))
         {
-            return Err((*place, refusal(feature, allowance)));
+            let error = allowance.profile_refusal(needs);
+            return Err((*place, error.unwrap_or_else(|| refusal(feature, allowance))));
         }
         // Those with no choice go first, as they may settle the choice of the others.
         used.sort_by_key(|(_, feature)| feature.capabilities.len() > 1);
@@ -336,7 +362,7 @@ impl Declarations {
 }
 
 /// The capabilities that come with this one, however indirectly.
-fn implied_by(capability: u32) -> Vec<u32> {
+pub(super) fn implied_by(capability: u32) -> Vec<u32> {
     let direct = |value| {
         grammar::find_enumerant(OperandKind::Capability, value)
             .map_or(&[][..], |found| found.capabilities)
@@ -404,6 +430,7 @@ mod tests {
             min_version: Version::V1_0,
             max_version,
             extensions: rules.parse().unwrap(),
+            profile: None,
         };
         let needs = [Capability::Kernel.into(), Need::Op(op)];
         Declarations::meeting(&needs, &allowance).map_err(|(_, error)| error.message().into())

@@ -50,7 +50,7 @@ impl Writer<'_> {
         }
     }
 
-    fn attribute(&mut self, attribute: &Attribute, in_group: bool) {
+    pub fn attribute(&mut self, attribute: &Attribute, in_group: bool) {
         let module = self.module;
         self.put(" ");
         if let Some(kind) = attribute.kind() {

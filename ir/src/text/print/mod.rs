@@ -64,10 +64,19 @@ fn line_count(module: &Module, functions: &[GlobalId]) -> usize {
 
 /// A type as text spells it, for a message.
 pub fn type_name(module: &Module, ty: TypeId) -> String {
+    String::from_utf8_lossy(&snippet(module, |writer| _ = writer.ty(ty))).into()
+}
+
+/// An attribute as it is spelled after a function's parameters.
+pub fn attribute_text(module: &Module, attribute: &crate::Attribute) -> Vec<u8> {
+    snippet(module, |writer| writer.attribute(attribute, false)).trim_ascii_start().to_vec()
+}
+
+fn snippet(module: &Module, write: impl FnOnce(&mut Writer)) -> Vec<u8> {
     let (numbering, mut labels) = (Numbering::default(), Labels::default());
     let mut writer = Writer::new(module, &numbering, LlvmVersion::NEWEST.major(), &mut labels);
-    writer.ty(ty);
-    String::from_utf8_lossy(&writer.out).into()
+    write(&mut writer);
+    writer.out
 }
 
 struct Writer<'m> {

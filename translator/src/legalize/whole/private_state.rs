@@ -117,8 +117,11 @@ fn take_state(module: &mut Module, id: GlobalId) {
         module.function_type(signature.result, &params, signature.variadic);
     module.global_mut(id).type_hint = None;
     edit_attributes(module, id, |module, list| {
-        list.function =
-            without_attrs(module, list.function, &[AttrKind::Memory, AttrKind::NoReturn]);
+        list.function = without_attrs(
+            module,
+            list.function,
+            &[AttrKind::Memory, AttrKind::NoReturn, AttrKind::Speculatable],
+        );
     });
 }
 
