@@ -65,7 +65,7 @@ impl<'m> Annotations<'m> {
                     decorations.push(direct(*target, None, *kind, operands));
                 }
                 (
-                    Some(Op::MemberDecorate | Op::MemberDecorateString),
+                    Some(Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT),
                     [target, member, kind, operands @ ..],
                 ) => {
                     decorations.push(direct(*target, Some(*member), *kind, operands));
