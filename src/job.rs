@@ -39,6 +39,8 @@ named_enum! {
         Assembly = "spvasm",
         /// SPIR-V's object model as RON.
         Ron = "ron",
+        /// The control-flow graphs of the IR, for Graphviz.
+        Dot = "dot",
     }
 }
 
@@ -93,6 +95,12 @@ impl<'a> Job<'a> {
             (Action::ToSpirv | Action::Analyze(_), true) => {
                 Err(Error::malformed("the input is SPIR-V, not LLVM IR")
                     .with_help("use --from-spirv or --rewrite"))
+            }
+            (Action::ToSpirv, false) if format == Some(Format::Dot) => {
+                let mut module = self.read_ir(input)?;
+                let target = Target::of(&mut module, self.options)?;
+                legalize::legalize(&mut module, &target, &mut self.trace)?;
+                self.write_ir(module, format)
             }
             (Action::ToSpirv, false) => {
                 let module = self.read_ir(input)?;
@@ -238,7 +246,8 @@ impl<'a> Job<'a> {
         let pieces = self.trace.time("write", || match format {
             None | Some(Format::Text) => text::print(&module, version),
             Some(Format::Bitcode) => bitcode::write(&module, version).map(|bytes| vec![bytes]),
-            Some(other) => Err(wrong_format("LLVM IR", other, "ll or bc")),
+            Some(Format::Dot) => legalize::draw(&module).map(|text| vec![text.into_bytes()]),
+            Some(other) => Err(wrong_format("LLVM IR", other, "ll, bc or dot")),
         })?;
         Ok(Output { pieces, _spent: Some(Box::new(module)) })
     }

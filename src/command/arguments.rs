@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Translate all the inputs, in parallel, into this folder
     #[arg(long, value_name = "FOLDER", conflicts_with = "output")]
     pub out_dir: Option<PathBuf>,
-    /// ll, bc, spv, spvasm or ron [default: the output's extension]
+    /// ll, bc, spv, spvasm, ron or dot [default: the output's extension]
     #[arg(long, value_name = "FORM", value_parser = format)]
     emit: Option<Format>,
     /// The passes that --rewrite runs, or that end --to-spirv

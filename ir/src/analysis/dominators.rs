@@ -37,6 +37,13 @@ impl<N: Entity> Dominators<N> {
         subtree(node).end == 0 || subtree(dominator).holds(subtree(node))
     }
 
+    /// Where the node and all that it dominates lie in a preorder of the tree.
+    #[inline]
+    pub fn span(&self, node: N) -> std::ops::Range<u32> {
+        let subtree = self.subtrees.get(node.index()).copied().unwrap_or_default();
+        subtree.start..subtree.end
+    }
+
     /// The nearest node that dominates both.
     pub fn common(&self, first: N, second: N) -> Option<N> {
         std::iter::successors(Some(first), |&node| self.immediate(node))

@@ -4,6 +4,7 @@ mod atomics;
 mod calls;
 mod edges;
 mod expand;
+mod flow;
 mod handles;
 mod intrinsics;
 pub mod opencl;
@@ -14,4 +15,5 @@ mod types;
 mod vendor;
 mod whole;
 
+pub use flow::draw;
 pub use registry::*;

@@ -2,6 +2,7 @@
 
 use spv_ir::{Error, Module, Result};
 
+use super::flow;
 use super::{atomics, handles, intrinsics, opencl, show_pointees, types, vendor, whole};
 use crate::spirv::{self, Analyses, Outcome};
 use crate::{Target, Trace};
@@ -136,6 +137,26 @@ pub static PASSES: &[Pass] = &[
         name: "spirv-split-integers",
         description: "Turns integers that SPIR-V lacks into words",
         kind: PassKind::Kernel(types::split_integers),
+    },
+    Pass {
+        name: "spirv-structurizer",
+        description: "Makes control flow structured, and marks each header",
+        kind: PassKind::Shader(flow::structurize),
+    },
+    Pass {
+        name: "spirv-merge-region-exits",
+        description: "Gives each cycle one entry, and each convergence region one exit",
+        kind: PassKind::Optional(|module, _| flow::merge_region_exits(module)),
+    },
+    Pass {
+        name: "spirv-convergence-region",
+        description: "Lists each loop's blocks, with those that convergence keeps inside it",
+        kind: PassKind::Analysis(flow::report_regions),
+    },
+    Pass {
+        name: "convergence-regions",
+        description: "Is another name for spirv-convergence-region",
+        kind: PassKind::Analysis(flow::report_regions),
     },
     Pass {
         name: "spirv-emit-intrinsics",

@@ -5,6 +5,7 @@ pub mod callees;
 pub mod debug;
 pub mod friendly;
 pub mod intrinsics;
+pub mod loops;
 pub mod mangling;
 pub mod memory;
 pub mod metadata;

@@ -8,9 +8,8 @@ mod kind;
 pub use kind::{Combiner, RecurrenceKind};
 
 use super::graph::Lists;
-use super::{Cfg, Dominators, Loops};
-use crate::entity::SideTable;
-use crate::{Body, Flags, GlobalId, InstId, Module, Op, Opcode, Result, TypeId, Value};
+use super::{Cfg, Dominators, GlobalNames, LocalNames, Loops};
+use crate::{Body, Flags, GlobalId, InstId, Module, Op, Opcode, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Recurrence {
@@ -56,49 +55,17 @@ fn assumed_flags(module: &Module, function: GlobalId) -> Flags {
 
 /// A line for each reduction: `@function %phi Kind`, and then ` ordered` if it is.
 pub fn report(module: &Module) -> Result<String> {
-    let mut global_numbers = SideTable::<GlobalId, usize>::new();
-    let unnamed = module.globals().into_iter().filter(|&id| module.global_name(id).is_empty());
-    unnamed.enumerate().for_each(|(number, id)| global_numbers[id] = number);
+    let globals = GlobalNames::of(module);
     let lines = module.map_bodies(
         || (),
         |(), id, body| {
-            let (function, numbers) =
-                (spelled(module.global_name(id), global_numbers[id]), numbers(body));
+            let (function, locals) = (globals.get(id), LocalNames::of(body));
             let line = |Recurrence { phi, kind, ordered, .. }| {
-                let (phi, end) =
-                    (spelled(body.name(phi), numbers[phi]), if ordered { " ordered" } else { "" });
+                let (phi, end) = (locals.get(phi), if ordered { " ordered" } else { "" });
                 format!("@{function} %{phi} {kind}{end}\n")
             };
             Ok(find(module, id, body).into_iter().map(line).collect::<String>())
         },
     )?;
     Ok(lines.concat())
-}
-
-/// The number that IR text gives each instruction that has no name.
-fn numbers(body: &Body) -> SideTable<InstId, usize> {
-    let is_numbered = |value: Value| usize::from(body.name(value).is_empty());
-    let mut next = (0..body.params().len() as u32).map(Value::param).map(is_numbered).sum();
-    let mut numbers = SideTable::new();
-    for block in body.blocks() {
-        next += is_numbered(block.into());
-        for inst in body.insts_of(block).filter(|&inst| body[inst].ty != TypeId::VOID) {
-            numbers[inst] = next;
-            next += is_numbered(inst.into());
-        }
-    }
-    numbers
-}
-
-fn spelled(name: &[u8], number: usize) -> String {
-    if name.is_empty() {
-        return number.to_string();
-    }
-    let is_bare = |byte: &u8| byte.is_ascii_alphanumeric() || b"-$._".contains(byte);
-    let escaped = |&byte: &u8| match byte {
-        b' '..=b'~' if byte != b'"' && byte != b'\\' => char::from(byte).to_string(),
-        _ => format!("\\{byte:02X}"),
-    };
-    let text: String = name.iter().map(escaped).collect();
-    if name.iter().all(is_bare) && !name[0].is_ascii_digit() { text } else { format!("\"{text}\"") }
 }

@@ -1,0 +1,179 @@
+//! Leads several edges through one block that then switches on where each was going. That gives a
+//! cycle one entry, and a region one exit, and copies no block. Phis are left for [`Repair`].
+
+use hashbrown::HashMap;
+use spv_ir::analysis::Cfg;
+use spv_ir::entity::{IdSet, SideTable};
+use spv_ir::{
+    BlockId, Body, Builder, Error, IntPredicate, Module, Op, Position, Result, TypeId, Value,
+};
+
+use super::regions::{Regions, is_convergent};
+use super::repair::Repair;
+
+/// Cycles that nest deeper than this share one loop, so that any graph fits SPIR-V's limit.
+const LOOP_DEPTH: usize = 128;
+
+/// Returns the new block that all the edges from `sources` to `targets` now pass.
+fn funnel(
+    module: &Module,
+    body: &mut Body,
+    sources: impl Iterator<Item = BlockId>,
+    targets: &[BlockId],
+    name: &[u8],
+) -> BlockId {
+    let numbers: HashMap<BlockId, Value> =
+        (0..).zip(targets).map(|(number, &to)| (to, module.const_i32(number))).collect();
+    let fork = body.add_block();
+    body.set_name(fork, name);
+    let (mut incoming, mut seen) = (Vec::new(), IdSet::new());
+    for from in sources.filter(|&from| seen.insert(from)) {
+        let Some(branch) = body.terminator(from) else { continue };
+        let (op, operands) = (body[branch].op, body.operands(branch).to_vec());
+        let mut build = Builder::before(module, body, branch);
+        // The first edge, which is a switch's default if that is among them, needs no test.
+        let (mut chosen, mut first, mut edges) = (None, None, 0);
+        for (place, operand) in operands.iter().enumerate() {
+            let Some(&number) = operand.as_block().and_then(|to| numbers.get(&to)) else {
+                continue;
+            };
+            build.body.operands_mut(branch)[place] = fork.into();
+            edges += 1;
+            let so_far = *chosen.get_or_insert(number);
+            if *first.get_or_insert(number) == number {
+                continue;
+            }
+            chosen = Some(if op == Op::CondBr {
+                build.select(operands[0], so_far, number)
+            } else {
+                let is_taken = build.icmp(IntPredicate::Eq, operands[0], operands[place - 1]);
+                build.select(is_taken, number, so_far)
+            });
+        }
+        incoming.extend(chosen.into_iter().flat_map(|it| std::iter::repeat_n((it, from), edges)));
+    }
+    let mut build = Builder::new(module, body, Position::End(fork));
+    let selector = build.phi(TypeId::I32, &incoming).into();
+    let cases = targets[1..].iter().flat_map(|to| [numbers[to], Value::from(*to)]);
+    let operands: Vec<Value> = [selector, targets[0].into()].into_iter().chain(cases).collect();
+    build.value(Op::Switch, TypeId::VOID, &operands);
+    fork
+}
+
+/// Whether some cycle has several entries, or loops nest too deep.
+pub fn is_tangled(regions: &Regions) -> bool {
+    let mut passed = IdSet::new();
+    let enters_sideways = |&from: &BlockId| {
+        passed.insert(from);
+        let is_sideways =
+            |&to: &BlockId| passed.contains(to) && !regions.dominators.dominates(to, from);
+        regions.cfg.successors(from).iter().any(is_sideways)
+    };
+    let depths = regions.depths();
+    regions.cfg.reverse_postorder().iter().any(enters_sideways)
+        || regions.loops.iter().any(|id| depths[id] > LOOP_DEPTH)
+}
+
+/// Gives each cycle one entry, outermost first. The cycles inside it are those that remain once
+/// the edges to its entries are cut.
+pub fn untangle(module: &Module, body: &mut Body, cfg: &Cfg, repair: &mut Repair) -> Result<()> {
+    let mut cut: IdSet<BlockId> = body.entry().into_iter().collect();
+    let mut places = SideTable::<BlockId, usize>::with_len(cfg.node_count());
+    let mut work = vec![(cfg.reverse_postorder().to_vec(), 1)];
+    while let Some((blocks, depth)) = work.pop() {
+        for cycle in cycles(cfg, &blocks, &cut, &mut places) {
+            (1..).zip(&cycle).for_each(|(place, &block)| places[block] = place);
+            let is_last = depth == LOOP_DEPTH;
+            let is_entry = |&to: &BlockId| {
+                let enters =
+                    |&from: &BlockId| places[from] == 0 || is_last && places[from] >= places[to];
+                cfg.predecessors(to).iter().any(enters)
+            };
+            let entries: Vec<BlockId> = cycle.iter().copied().filter(is_entry).collect();
+            cycle.iter().for_each(|&block| places[block] = 0);
+            if entries.len() > 1 {
+                if is_last {
+                    refuse_convergent(module, body, &cycle)?;
+                    repair.crosses_back_edges = true;
+                }
+                let sources = entries.iter().flat_map(|&to| cfg.predecessors(to)).copied();
+                let header = funnel(module, body, sources, &entries, b"dispatch");
+                entries.iter().for_each(|&entry| repair.carriers[entry] = Some(header));
+            }
+            cut.extend(entries);
+            if !is_last {
+                work.push((cycle, depth + 1));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Sharing a loop would change which invocations run such an operation together.
+fn refuse_convergent(module: &Module, body: &Body, blocks: &[BlockId]) -> Result<()> {
+    let mut insts = blocks.iter().flat_map(|&block| body.insts_of(block));
+    let Some(call) = insts.find(|&inst| is_convergent(module, body, inst)) else { return Ok(()) };
+    let error =
+        Error::limit(format!("a convergent call is in more than {LOOP_DEPTH} nested loops"))
+            .with_help("move the inner loops into a function of their own");
+    Err(module.blame_inst(error, body, call))
+}
+
+/// The strongly connected parts of `blocks` that hold a cycle, by Kosaraju's method, each in
+/// reverse postorder. `places` is scratch, and all zero between calls.
+fn cycles(
+    cfg: &Cfg,
+    blocks: &[BlockId],
+    cut: &IdSet<BlockId>,
+    places: &mut SideTable<BlockId, usize>,
+) -> Vec<Vec<BlockId>> {
+    let (root, node) = (BlockId::new(0), BlockId::new);
+    (1..).zip(blocks).for_each(|(place, &block)| places[block] = place);
+    let mut edges = Vec::with_capacity(2 * blocks.len());
+    for &from in blocks {
+        let kept = cfg.successors(from).iter().filter(|&&to| places[to] != 0 && !cut.contains(to));
+        edges.extend(kept.map(|&to| (node(places[from]), node(places[to]))));
+        edges.extend(cut.contains(from).then_some((root, node(places[from]))));
+    }
+    blocks.iter().for_each(|&block| places[block] = 0);
+    let graph = Cfg::from_edges(blocks.len() + 1, Some(root), &edges);
+    let mut parts = vec![None; graph.node_count()];
+    let (mut found, mut work) = (Vec::<Vec<BlockId>>::new(), Vec::new());
+    let mut seen = IdSet::new();
+    for &first in graph.reverse_postorder() {
+        if !seen.contains(first) && graph.predecessors(first).iter().any(|&it| !seen.contains(it)) {
+            work.push(first);
+            while let Some(next) = work.pop() {
+                if seen.insert(next) {
+                    parts[next.index()] = Some(found.len());
+                    work.extend(graph.predecessors(next));
+                }
+            }
+            found.push(Vec::new());
+        }
+        seen.insert(first);
+        if let Some(part) = parts[first.index()] {
+            found[part].push(blocks[first.index() - 1]);
+        }
+    }
+    found
+}
+
+/// Gives each region one exit target, innermost first.
+pub fn merge_exits(module: &Module, body: &mut Body, regions: &Regions, repair: &mut Repair) {
+    let (loops, mut exits) = (&regions.loops, regions.exits());
+    for id in loops.iter().rev() {
+        repair.carriers[loops.header(id)] = Some(loops.header(id));
+        let mut edges = std::mem::take(&mut exits[id]);
+        let mut seen = IdSet::new();
+        let targets: Vec<_> =
+            edges.iter().map(|edge| edge.1).filter(|&to| seen.insert(to)).collect();
+        if targets.len() > 1 {
+            let fork = funnel(module, body, edges.iter().map(|edge| edge.0), &targets, b"exit");
+            edges = targets.iter().map(|&to| (fork, to)).collect();
+        }
+        if let Some(parent) = loops.parent(id) {
+            exits[parent].extend(edges.into_iter().filter(|&(_, to)| !loops.contains(parent, to)));
+        }
+    }
+}
