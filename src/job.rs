@@ -144,7 +144,16 @@ impl<'a> Job<'a> {
 
     fn read_ir(&mut self, input: &[u8]) -> Result<Module> {
         let read = if bitcode::is_bitcode(input) { bitcode::read } else { text::parse };
-        let mut module = self.trace.time("read", || read(input))?;
+        let module = self.trace.time("read", || read(input))?;
+        self.upgraded(module)
+    }
+
+    pub(crate) fn lower_built(&mut self, module: Module) -> Result<Output> {
+        let module = self.upgraded(module)?;
+        self.lower(module, None)
+    }
+
+    fn upgraded(&mut self, mut module: Module) -> Result<Module> {
         let upgraded =
             self.trace.time("upgrade", || spv_ir::upgrade::upgrade(&mut module, &self.rules))?;
         self.trace.notes.extend(upgraded.iter().map(ToString::to_string));

@@ -1,25 +1,29 @@
 #!/usr/bin/env python3
-"""Times the release build beside llvm-spirv 19, as whole processes, and prints a Markdown table.
+"""Times the release build beside llvm-spirv 19, and prints Markdown tables.
 
-Needs `cargo build --release`, what `tools/install` installs, and Debian's packages libclc-15,
+The first has whole processes. The second, which `--only interfaces` picks, has a batch, and calls
+through Rust and C; it builds those callers. Needs `cargo build --release`, a C compiler, what
+`tools/install` installs, and Debian's packages libclc-15,
 hashcat-data and time. llvm-spirv always gets bitcode, its quickest form, whichever form we get.
 """
 
 import argparse
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 Command = Sequence[str | Path]
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "target/benchmark"
 PRODUCT = ROOT / "target/release/spv-translate"
+BATCH_FILES = 1000
 LIBCLC = Path("/usr/lib/clc/spirv64-mesa3d-.spv")
 HASHCAT = Path("/usr/share/hashcat/OpenCL")
 # What hashcat itself defines when it builds a kernel for a GPU that it does not know.
@@ -47,11 +51,15 @@ def made(name: str, *command: str | Path) -> Path:
     return path
 
 
+def compiler(tools: Path) -> Command:
+    return [tools / "llvm-19/bin/clang", "--target=spir64", "-w", "-c", "-emit-llvm"]
+
+
 def rows(tools: Path, kernel: str, only: str) -> Iterator[Row]:
     khronos = tools / "pocl/bin/llvm-spirv-19"
     # Without the extension, llvm-spirv refuses the odd integers of optimised code.
     lower: Command = [khronos, "--spirv-ext=+SPV_INTEL_arbitrary_precision_integers"]
-    clang: Command = [tools / "llvm-19/bin/clang", "--target=spir64", "-w", "-c", "-emit-llvm"]
+    clang: Command = compiler(tools)
     macros = [f"-D{name}={value}" for name, value in HASHCAT_MACROS.items()]
     hashcat: Command = [*clang, "-cl-std=CL1.2", f"-I{HASHCAT}", *macros, HASHCAT / f"{kernel}.cl"]
     sources: dict[str, Command] = {
@@ -85,6 +93,38 @@ def megabytes(command: Command) -> float:
     return int(told.stderr.split()[-1]) / 1024
 
 
+def interfaces(tools: Path, runs: int) -> None:
+    khronos, target = tools / "pocl/bin/llvm-spirv-19", PRODUCT.parent
+    build: Command = ["cargo", "build", "--quiet", "--release", "--manifest-path", ROOT / "Cargo.toml"]
+    subprocess.run([*build, "--workspace", "--lib", "--example=time_call"], check=True)
+    from_c = WORK / "time_call"
+    subprocess.run(["cc", "-O2", f"-I{ROOT}/capi/include", ROOT / "capi/time_call.c",
+                    target / "libspvt.so", "-o", from_c], check=True)
+    kernel = made("saxpy.bc", *compiler(tools), "-O2", ROOT / "examples/saxpy.cl")
+    folder = WORK / "batch"
+    folder.mkdir(exist_ok=True)
+    files = [shutil.copy(kernel, folder / f"{number}.bc") for number in range(BATCH_FILES)]
+    peer = [milliseconds([khronos, file, "-o", WORK / "theirs.out"]) for file in files]
+
+    def batch() -> float:
+        shutil.rmtree(WORK / "batch.out", ignore_errors=True)
+        return milliseconds([PRODUCT, "--to-spirv", folder, "--out-dir", WORK / "batch.out"])
+
+    def call(program: Path) -> float:
+        return float(subprocess.check_output([program, kernel]))
+
+    jobs: list[tuple[str, Callable[[], float], float]] = [
+        (f"{BATCH_FILES:,} saxpy files as a batch", batch, sum(peer)),
+        ("saxpy through Rust", lambda: call(target / "examples/time_call"), statistics.median(peer)),
+        ("saxpy through C", lambda: call(from_c), statistics.median(peer)),
+    ]
+    print("\n| Job | Ours, ms | llvm-spirv, a process for each file, ms | Times quicker |")
+    print("| --- |" + " ---: |" * 3)
+    for name, measure, theirs in jobs:
+        ours = statistics.median(measure() for _ in range(runs))
+        print(f"| {name} | {ours:.3f} | {theirs:.0f} | {theirs / ours:.0f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", metavar="REGEX", help="which inputs")
@@ -105,6 +145,8 @@ def main() -> None:
         many, one, peer = map(statistics.median, zip(*samples))
         cells = f"{many:.1f} | {one:.1f} | {peer:.0f} | {peer / many:.1f}"
         print(f"| {row.name} | {cells} | {megabytes(ours):.0f} | {megabytes(theirs):.0f} |", flush=True)
+    if re.search(options.only, "interfaces"):
+        interfaces(tools, options.runs)
 
 
 if __name__ == "__main__":

@@ -2,16 +2,21 @@
 
 use std::fmt;
 
+/// A value, or an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A place in the input. Lines and columns are worked out only when an error is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
+    /// An offset in IR text, assembly or RON.
     Text { byte: u32 },
+    /// An offset in bitcode.
     Bitcode { bit: u64 },
+    /// The offset of an instruction in a SPIR-V binary.
     Spirv { word: u32 },
 }
 
+/// Whose fault an error is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -25,6 +30,8 @@ pub enum ErrorKind {
     Limit,
 }
 
+/// Where, what, and what to do.
+///
 /// One word in size, so that a `Result` on a hot path stays small.
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
@@ -39,24 +46,29 @@ struct Details {
 }
 
 impl Error {
+    /// An error with no place yet.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
         Self(Box::new(Details { kind, message, help: None, location: None, within: None }))
     }
 
+    /// Of the kind [`ErrorKind::Malformed`].
     pub fn malformed(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Malformed, message)
     }
 
+    /// Of the kind [`ErrorKind::Unsupported`].
     pub fn unsupported(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Unsupported, message)
     }
 
+    /// Of the kind [`ErrorKind::Forbidden`].
     pub fn forbidden(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Forbidden, message)
     }
 
+    /// Of the kind [`ErrorKind::Limit`].
     pub fn limit(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Limit, message)
     }
@@ -85,18 +97,22 @@ impl Error {
         self
     }
 
+    /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
+    /// What is wrong.
     pub fn message(&self) -> &str {
         &self.0.message
     }
 
+    /// What the user can do about it.
     pub fn help(&self) -> Option<&str> {
         self.0.help.as_deref()
     }
 
+    /// Where in the input, if it is about one place.
     pub fn location(&self) -> Option<Location> {
         self.0.location
     }
@@ -127,16 +143,26 @@ impl fmt::Display for Location {
     }
 }
 
+impl Error {
+    /// As `Display` writes it, but with a place in text as its line and column in `input`.
+    pub fn describe(&self, input: &[u8]) -> String {
+        let place = self.location().map(|place| match place.line_and_column(input) {
+            Some((line, column)) => format!("line {line}, column {column}"),
+            None => place.to_string(),
+        });
+        self.with_place(place)
+    }
+
+    fn with_place(&self, place: Option<String>) -> String {
+        let parts = [(", at ", place.as_deref()), (", in ", self.holder()), ("; ", self.help())];
+        let given = parts.into_iter().filter_map(|(lead, part)| Some([lead, part?]));
+        [self.message()].into_iter().chain(given.flatten()).collect()
+    }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.message())?;
-        if let Some(location) = self.location() {
-            write!(f, ", at {location}")?;
-        }
-        if let Some(name) = self.holder() {
-            write!(f, ", in {name}")?;
-        }
-        self.help().map_or(Ok(()), |help| write!(f, "; {help}"))
+        f.write_str(&self.with_place(self.location().map(|place| place.to_string())))
     }
 }
 

@@ -11,9 +11,12 @@ use serde::{Deserialize, Serialize};
 pub struct LlvmVersion(u32);
 
 impl LlvmVersion {
+    /// The first that we write for.
     pub const OLDEST: Self = Self(15);
+    /// The last that we write for.
     pub const NEWEST: Self = Self(23);
 
+    /// Such as 19.
     pub const fn major(self) -> u32 {
         self.0
     }

@@ -45,7 +45,7 @@ pub struct Choices {
     #[arg(long, value_name = "FORM", help_heading = LOWERING)]
     spirv_debug_info_version: Option<DebugFormat>,
     /// Import unknown intrinsics, or those with these prefixes
-    #[arg(long, value_name = "LIST", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    #[arg(long, value_name = "LIST", num_args = 0..=1, require_equals = true, value_delimiter = ',')]
     #[arg(default_missing_value = "llvm.", help_heading = LOWERING)]
     spirv_allow_unknown_intrinsics: Vec<String>,
     /// Keep the OpenCL C types of kernels' arguments

@@ -3,6 +3,7 @@
 //! Run by `tools/reference`, which installs those. A missing tool fails the test that needs it.
 
 mod any_language;
+mod callers;
 #[path = "../common/mod.rs"]
 mod common;
 mod debug_info;

@@ -66,6 +66,7 @@ impl TargetEnv {
         }
     }
 
+    /// Whether it takes shaders, and not kernels.
     pub fn is_vulkan(self) -> bool {
         matches!(self, Self::Vulkan1_1 | Self::Vulkan1_2 | Self::Vulkan1_3)
     }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use spv_ir::{LlvmVersion, Module, Result};
 
+/// What to record of a job, and what was recorded.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
     /// The passes after which to keep the IR.
@@ -14,10 +15,12 @@ pub struct Trace {
     pub timings: Vec<(&'static str, Duration)>,
     /// What was upgraded, and which hints were left out.
     pub notes: Vec<String>,
+    /// What the user should hear of, though the job went on.
     pub warnings: Vec<String>,
 }
 
 impl Trace {
+    /// Runs a step, and records how long it took.
     pub fn time<T>(&mut self, step: &'static str, run: impl FnOnce() -> T) -> T {
         let start = Instant::now();
         let result = run();
