@@ -123,23 +123,28 @@ impl<'a> Job<'a> {
             }
             (Action::ListSpecConstants, _) => self.report(input, reports::spec_constants),
             (Action::Report, _) => self.report(input, reports::declarations),
-            (Action::RoundTrip, is_spirv) => {
-                let steps = [(Action::ToSpirv, Format::Binary), (Action::FromSpirv, Format::Text)];
-                let [there, back] =
-                    [usize::from(is_spirv), usize::from(!is_spirv)].map(|step| &steps[step]);
-                let middle = self.run(&there.0, input, Some(there.1))?.into_bytes();
-                let end =
-                    self.run(&back.0, &middle, Some(back.1)).map_err(on_the_way_back)?.into_bytes();
-                let shown = |bytes: Vec<u8>| {
-                    if spirv::is_binary(&bytes) {
-                        spirv::Module::decode(&bytes)?.disassemble()
-                    } else {
-                        Ok(bytes)
-                    }
-                };
-                Ok([shown(middle)?, shown(end)?].join(&b"\n; ---- and back ----\n\n"[..]).into())
-            }
+            (Action::RoundTrip, is_spirv) => self.round_trip(input, is_spirv),
         }
+    }
+
+    fn round_trip(&mut self, input: &[u8], is_spirv: bool) -> Result<Output> {
+        let order = if is_spirv {
+            [Action::FromSpirv, Action::ToSpirv]
+        } else {
+            [Action::ToSpirv, Action::FromSpirv]
+        };
+        let middle = self.run(&order[0], input, None)?.into_bytes();
+        let end = self.run(&order[1], &middle, None).map_err(on_the_way_back)?.into_bytes();
+        let (before_lifting, lowered) =
+            if is_spirv { (input, &end) } else { (&middle[..], &middle) };
+        let assembly = spirv::Module::decode(lowered)?.disassemble_for_snapshot()?;
+        // Lifted once more to be shown, so that the names which we add never reach a translation.
+        let mut display = Job::new(self.options);
+        let named =
+            display.with_spirv(before_lifting, |_, it| it.name_locals().map(|()| it.encode()))?;
+        let mut texts = [assembly, display.run(&Action::FromSpirv, &named, None)?.into_bytes()];
+        texts.rotate_left(is_spirv.into());
+        Ok(texts.join(&b"\n; ---- and back ----\n\n"[..]).into())
     }
 
     fn read_ir(&mut self, input: &[u8]) -> Result<Module> {

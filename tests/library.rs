@@ -60,6 +60,21 @@ fn options_survive_being_stored() {
 }
 
 #[test]
+fn a_new_instruction_renames_few_others() {
+    let text = |factors: &[u32]| {
+        let step = |(at, by)| format!("%{} = mul i32 %{at}, {by}\n", at + 1);
+        let steps: String = (1..).zip(factors).map(step).collect();
+        let last = factors.len() + 1;
+        let body = format!("%1 = add i32 %n, 1\n{steps}store i32 %{last}, ptr addrspace(1) %p");
+        round_trip(&kernel(&body), &Options::default()).unwrap()
+    };
+    let factors: Vec<u32> = (100..200).collect();
+    let (before, after) = (text(&factors), text(&[&factors[..5], &[7], &factors[5..]].concat()));
+    let changed: Vec<_> = before.lines().filter(|line| !after.contains(line)).collect();
+    assert_eq!(changed.len(), 2, "{changed:#?}");
+}
+
+#[test]
 fn threads_get_the_same_text_at_once() {
     let text =
         || round_trip(include_bytes!("golden/to_spirv/saxpy.ll"), &Options::default()).unwrap();

@@ -35,7 +35,10 @@ fn auxiliary_data_passes_to_and_from_llvm_spirv() {
     let ir = br#"target triple = "spir64"
         define spir_kernel void @k() norecurse "a"="b" !owner !{!"me", i64 5} { ret void }"#;
     let khronos = |flags: &[&str], input: &[u8]| {
-        filter(tool("pocl", "llvm-spirv-19").args([FLAG, "-", "-o", "-"]).args(flags), input)
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, input).unwrap();
+        let mut command = tool("pocl", "llvm-spirv-19");
+        filter(command.args([FLAG, "-o", "-"]).args(flags).arg(file.path()), b"")
     };
     let ours = translate(&["--to-spirv", FLAG], ir);
     validate(&ours);

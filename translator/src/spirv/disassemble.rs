@@ -13,7 +13,15 @@ use super::{Entry, Id, Module, Operand, split_string};
 impl Module {
     /// Bytes, since strings in a module need not be UTF-8.
     pub fn disassemble(&self) -> Result<Vec<u8>> {
-        let names = Names::of(self);
+        self.write_assembly(Names::of(self, false))
+    }
+
+    /// With longer names, which a small change to the module leaves nearly all as they were.
+    pub fn disassemble_for_snapshot(&self) -> Result<Vec<u8>> {
+        self.write_assembly(Names::of(self, true))
+    }
+
+    fn write_assembly(&self, names: Names) -> Result<Vec<u8>> {
         let mut text = format!("; SPIR-V\n; Version: {}\n", self.header.version).into_bytes();
         for entry in self.entries() {
             let indent = match entry.parent() {

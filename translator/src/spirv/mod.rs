@@ -17,6 +17,7 @@ mod operands;
 pub mod passes;
 mod profile;
 mod specialize;
+mod stable_names;
 mod version;
 mod views;
 

@@ -1,13 +1,13 @@
 //! Readable names for ids in assembly.
 //!
 //! Ensures: names are unique, and an id with no name of its own is numbered within its function,
-//! so a small change to a module makes a small change to its text.
+//! so a change to one function leaves the text of the others alone.
 
 use hashbrown::HashMap;
 
 use super::grammar::{self, OperandKind};
 use super::spec::{Decoration, Op};
-use super::{Annotations, Entry, Id, Module, split_string};
+use super::{Annotations, Entry, Id, Module, split_string, stable_names};
 
 /// Past this length, a derived name is cut, and told from others by a number.
 const LONGEST_DERIVED: usize = 48;
@@ -20,8 +20,11 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub fn of(module: &Module) -> Self {
+    /// With `is_stable`, a local id has its function's name and then its own, or a stable one.
+    pub fn of(module: &Module, is_stable: bool) -> Self {
         let annotations = Annotations::of(module);
+        let stable = is_stable.then(|| stable_names::local_names(module, &annotations));
+        let stable: HashMap<Id, String> = stable.into_iter().flatten().collect();
         let entry_points: HashMap<Id, Vec<u8>> = (module.top_level())
             .filter(|entry| entry.is(Op::EntryPoint))
             .filter_map(|entry| {
@@ -37,7 +40,10 @@ impl Names {
                 .or_else(|| {
                     Some(split_string(annotations.find(id, Decoration::LinkageAttributes)?)?.0)
                 });
-            let wanted = match given {
+            let wanted = match given.or_else(|| stable.get(&id).cloned().map(String::into_bytes)) {
+                Some(name) if is_stable && entry.parent().is_some() => {
+                    format!("{prefix}_{}", identifier(&name))
+                }
                 Some(name) => identifier(&name),
                 None if entry.parent().is_some() => prefix.clone(),
                 None => names.derived(entry, &annotations),
@@ -45,6 +51,11 @@ impl Names {
             let name = names.unique(wanted);
             if entry.is(Op::Function) {
                 prefix = name.chars().take(LONGEST_FUNCTION_PREFIX).collect();
+                if is_stable && prefix != name {
+                    let digest =
+                        stable_names::digest(stable_names::SEED, name.bytes().map(u32::from));
+                    prefix = stable_names::with_digest(&prefix, digest);
+                }
                 names.taken.entry(prefix.clone()).or_insert(1);
             }
             names.by_id.insert(id, name);

@@ -110,7 +110,7 @@ impl From<SpecValue> for String {
 }
 
 impl Module {
-    /// Those that have a `SpecId`, in the module's order.
+    /// Those that have a `SpecId`, by rising `SpecId`.
     pub fn spec_constants(&self) -> Vec<SpecConstant<'_>> {
         let annotations = Annotations::of(self);
         let scalars = self.top_level().filter(|entry| {
@@ -131,7 +131,9 @@ impl Module {
                 decoration: found.group.is_none().then(|| self.entry(found.entry)),
             })
         });
-        numbered.collect()
+        let mut constants: Vec<_> = numbered.collect();
+        constants.sort_by_key(|constant| constant.id);
+        constants
     }
 
     /// A copy for lifting, in which these values are plain constants; the last for an id counts.
