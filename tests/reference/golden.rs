@@ -42,3 +42,12 @@ fn ir_is_valid() {
         verify(22, &success(run_case(&path, &["--rewrite"]), &path));
     }
 }
+
+#[test]
+fn each_extension_gives_valid_spirv() {
+    for case in crate::extensions::cases() {
+        println!("{} for {}", case.mark, case.extension);
+        let flag = format!("--spirv-ext=+{}", case.extension);
+        validate(&translate(&["--to-spirv", &flag], case.ir.as_bytes()));
+    }
+}

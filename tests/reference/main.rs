@@ -7,8 +7,11 @@ mod callers;
 #[path = "../common/mod.rs"]
 mod common;
 mod debug_info;
+#[path = "../extensions/mod.rs"]
+mod extensions;
 mod golden;
 mod kernels;
 mod legalize;
+mod lifted_shaders;
 mod llvm_versions;
 mod tools;

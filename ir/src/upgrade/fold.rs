@@ -14,6 +14,7 @@ pub fn operation(module: &Module, op: Op, ty: TypeId, operands: &[Value]) -> Opt
         (Op::ExtractValue, [whole, indices @ ..]) => indices
             .iter()
             .try_fold(*whole, |part, index| module.const_member(part, index.as_index()?.into())),
+        (Op::ExtractElement, &[vector, lane]) => module.const_member(vector, module.as_bits(lane)?),
         (Op::FNeg, &[value]) => module.const_float(type_of(value), -float(module, value)?),
         (Op::Cast(op), &[value]) => cast(module, op, value, ty),
         (_, &[left, right]) if type_of(left) != type_of(right) => None,
