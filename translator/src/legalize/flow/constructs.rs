@@ -157,7 +157,7 @@ impl Constructs {
             let back = body.successors(from).find(|&to| dominators.dominates(to, from));
             if let Some(header) = back {
                 let (here, marker) = (here?, headers[header]?);
-                let is_latch = matches!(here.kind, Kind::Loop | Kind::Continue)
+                let is_latch = (here.kind == Kind::Continue || from == header)
                     && marker.continue_target == Some(here.first)
                     && marker.merge == Some(here.merge)
                     && body.successors(from).all(|to| to == header || to == here.merge);

@@ -15,6 +15,11 @@ use spv_ir::{
 use crate::mapping::friendly::Friendly;
 use crate::spirv::spec::StorageClass;
 
+/// A variable whose phis could need more inputs than these is kept in memory. Thousands of them may
+/// pass one merge of thousands of edges, and phis would make the code grow with the square of that.
+const SPARE_PHI_INPUTS: usize = 256;
+const PHI_INPUTS_PER_WRITE: usize = 8;
+
 /// What reshaping leaves to be mended. Phis still name the blocks that their values came from.
 #[derive(Default)]
 pub struct Repair {
@@ -51,6 +56,8 @@ struct Solver<'a> {
     /// From which place in the dominator tree's preorder each site is the nearest one above.
     nearest: Vec<(u32, Option<usize>)>,
     unfilled: Vec<(InstId, BlockId)>,
+    /// Its `alloca`, if it has one in place of phis.
+    slot: Option<Value>,
 }
 
 impl Repair {
@@ -70,6 +77,7 @@ impl Repair {
             sites: Vec::new(),
             nearest: Vec::new(),
             unfilled: Vec::new(),
+            slot: None,
         };
         solver.mend_uses()?;
         let mut writes = Vec::new();
@@ -150,9 +158,7 @@ impl Solver<'_> {
                 broken.push((value, (user, place, block)));
                 continue;
             }
-            let is_phi = self.body[user].op == Op::Phi;
-            let position =
-                if is_phi { self.body.before_terminator(block) } else { Position::Before(user) };
+            let position = self.before_use(user, block);
             let mut chain = vec![value];
             while let Some(&link) = chain.last().filter(|_| !copies.contains_key(&(value, block))) {
                 let copy_of =
@@ -179,7 +185,10 @@ impl Solver<'_> {
             let home = self.body.block_of(value);
             self.begin(value, home.map(|home| (home, value.into())).into_iter(), None);
             for &(_, (user, place, block)) in uses {
-                self.body.operands_mut(user)[place] = self.at_end(block)?;
+                self.body.operands_mut(user)[place] = match self.slot {
+                    Some(slot) => self.load(slot, self.before_use(user, block)),
+                    None => self.at_end(block)?,
+                };
             }
             self.fill_phis()?;
         }
@@ -197,6 +206,14 @@ impl Solver<'_> {
             if let Some(block) = block.filter(|&block| self.is_lost(value, block)) {
                 found.push((value, (user, place, block)));
             }
+        }
+    }
+
+    fn before_use(&self, user: InstId, block: BlockId) -> Position {
+        if self.body[user].op == Op::Phi {
+            self.body.before_terminator(block)
+        } else {
+            Position::Before(user)
         }
     }
 
@@ -281,15 +298,21 @@ impl Solver<'_> {
         writes: impl Iterator<Item = (BlockId, Value)>,
         carrier: Option<BlockId>,
     ) {
-        self.model = model;
+        (self.model, self.slot) = (model, None);
         self.sites.drain(..).for_each(|site| self.site_of[site.block] = None);
         writes.for_each(|(block, value)| self.site(block).written = Some(value));
         if let Some(carrier) = carrier {
             self.site(carrier).is_join = true;
         }
-        let mut next = 0;
+        let is_plain = !self.is_opaque(self.body[model].ty);
+        let allowed = SPARE_PHI_INPUTS + PHI_INPUTS_PER_WRITE * self.sites.len();
+        let (mut next, mut inputs) = (0, 0);
         while let Some(&Site { block, .. }) = self.sites.get(next) {
             next += 1;
+            inputs += self.cfg.predecessors(block).len();
+            if inputs > allowed && is_plain {
+                return self.keep_in_memory();
+            }
             for place in 0..self.frontiers.successors(block).len() {
                 self.site(self.frontiers.successors(block)[place]).is_join = true;
             }
@@ -309,11 +332,34 @@ impl Solver<'_> {
         }
     }
 
+    fn keep_in_memory(&mut self) {
+        let Some(entry) = self.body.entry() else { return };
+        let (ty, start) = (self.body[self.model].ty, self.body.after_phis(entry));
+        let slot = Builder::new(self.module, self.body, start).alloca(ty, None);
+        for site in &self.sites {
+            if let Some(value) = site.written {
+                let end = self.body.before_terminator(site.block);
+                Builder::new(self.module, self.body, end).store(value, slot, None);
+            }
+        }
+        self.slot = Some(slot);
+    }
+
+    fn load(&mut self, slot: Value, position: Position) -> Value {
+        let ty = self.body[self.model].ty;
+        Builder::new(self.module, self.body, position).load(ty, slot, None)
+    }
+
     /// Gives each of these phis the value that the variable has where its block starts.
     fn resolve(&mut self, reads: &[InstId]) -> Result<()> {
         let mut others = SmallVec::<[_; 2]>::new();
         for &read in reads {
             let Some(block) = self.body.block_of(read) else { continue };
+            if let Some(slot) = self.slot {
+                let value = self.load(slot, self.body.after_phis(block));
+                self.body.replace(read, value, &mut self.replacements);
+                continue;
+            }
             match self.site_of[block].filter(|&site| self.sites[site].is_join) {
                 Some(site) => {
                     self.sites[site].phi = Some(read);

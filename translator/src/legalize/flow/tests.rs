@@ -70,7 +70,11 @@ fn notes(module: &Module, argument: u32) -> Vec<u32> {
                     notes.push(at(1))
                 }
                 Op::Select => values[inst.index()] = Some(at(2 - at(0) as usize)),
-                Op::Call(_) | Op::Ret => {}
+                Op::Store(_) => {
+                    values[operands[1].as_inst().unwrap().index()] = get(&values, operands[0])
+                }
+                Op::Load(_) => values[inst.index()] = get(&values, operands[0]),
+                Op::Alloca { .. } | Op::Call(_) | Op::Ret => {}
                 Op::Br => go(0),
                 Op::CondBr => go(if at(0) == 1 { 1 } else { 2 }),
                 Op::Switch => {
@@ -226,6 +230,7 @@ fn deep_graphs_stay_within_the_nesting_limit() {
         let source = program(&graph, &mut Chance(1), false);
         let module = structured(&source);
         assert_same(&source, &module);
+        assert!(module.bodies()[0].1.operand_pool().len() < 200 * SIZE);
         let mut depths = Vec::new();
         for construct in constructs(&module).unwrap().all {
             depths.push(1 + construct.parent.map_or(0, |parent| depths[parent.index()]));
@@ -331,6 +336,7 @@ fn merges_that_do_not_hold_are_replaced() {
         "e: -> h m; h: m h -> h m; m: ->",
         "e: -> h; h: m k -> a; a: -> h k; k: -> h m; m: ->",
         "e: -> h; h: m k -> k; k: -> m; m: ->",
+        "e: -> h; h: m h -> a m; a: -> h; m: ->",
         "e: m -> switch m b a; a: -> b; b: -> m; m: ->",
         "e: m -> a m; a: j -> b j; b: -> m; j: -> m; m: ->",
         "e: -> h; h: m k -> i; i: j l -> l m; l: -> i j; j: -> k; k: -> h; m: ->",
