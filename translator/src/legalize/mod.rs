@@ -10,6 +10,7 @@ mod intrinsics;
 pub mod opencl;
 pub mod pointees;
 mod registry;
+mod shader;
 mod show_pointees;
 mod types;
 mod vendor;

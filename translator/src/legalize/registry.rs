@@ -3,7 +3,7 @@
 use spv_ir::{Error, Module, Result};
 
 use super::flow;
-use super::{atomics, handles, intrinsics, opencl, show_pointees, types, vendor, whole};
+use super::{atomics, handles, intrinsics, opencl, shader, show_pointees, types, vendor, whole};
 use crate::spirv::{self, Analyses, Outcome};
 use crate::{Target, Trace};
 
@@ -114,14 +114,59 @@ pub static PASSES: &[Pass] = &[
         kind: PassKind::Kernel(atomics::expand_atomics),
     },
     Pass {
+        name: "spirv-entry-points",
+        description: "Makes entry points of the functions that have hlsl.shader",
+        kind: PassKind::Shader(shader::declare_entry_points),
+    },
+    Pass {
+        name: "spirv-cbuffer-access",
+        description: "Reaches the members of constant buffers through their handles",
+        kind: PassKind::Shader(shader::access_constant_buffers),
+    },
+    Pass {
+        name: "spirv-inline",
+        description: "Inlines the calls that pass pointers or handles, and refuses recursion",
+        kind: PassKind::Shader(shader::inline_calls),
+    },
+    Pass {
+        name: "spirv-promote-variables",
+        description: "Turns local variables into values",
+        kind: PassKind::Shader(shader::promote_variables),
+    },
+    Pass {
+        name: "spirv-legalize-implicit-binding",
+        description: "Gives each resource with no binding the lowest that is free",
+        kind: PassKind::Shader(shader::assign_bindings),
+    },
+    Pass {
+        name: "spirv-pushconstant-access",
+        description: "Leaves the push constants as one variable",
+        kind: PassKind::Shader(shader::access_push_constants),
+    },
+    Pass {
+        name: "spirv-legalize-pointer-cast",
+        description: "Declares resources, and turns pointers into access chains",
+        kind: PassKind::Shader(shader::legalize_pointers),
+    },
+    Pass {
+        name: "spirv-lower-shader-intrinsics",
+        description: "Turns llvm.spv.* calls into instructions and built-in inputs",
+        kind: PassKind::Shader(shader::lower_intrinsics),
+    },
+    Pass {
+        name: "spirv-lower-shader-atomics",
+        description: "Gives atomics and fences Vulkan's scopes and semantics",
+        kind: PassKind::Shader(shader::lower_atomics),
+    },
+    Pass {
         name: "spirv-prepare-functions",
         description: "Expands intrinsics that have no instruction, and splits repeated edges",
-        kind: PassKind::Kernel(intrinsics::prepare_functions),
+        kind: PassKind::Always(intrinsics::prepare_functions),
     },
     Pass {
         name: "spirv-regularizer",
         description: "Rewrites i1 arithmetic, odd bitcasts, wide division and aggregate selects",
-        kind: PassKind::Kernel(types::regularize),
+        kind: PassKind::Always(types::regularize),
     },
     Pass {
         name: "spirv-legalize-memory",
@@ -131,12 +176,17 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "spirv-split-vectors",
         description: "Turns vectors that SPIR-V lacks into their lanes",
-        kind: PassKind::Kernel(types::split_vectors),
+        kind: PassKind::Always(types::split_vectors),
     },
     Pass {
         name: "spirv-split-integers",
         description: "Turns integers that SPIR-V lacks into words",
-        kind: PassKind::Kernel(types::split_integers),
+        kind: PassKind::Always(types::split_integers),
+    },
+    Pass {
+        name: "spirv-lower-shader-maths",
+        description: "Turns LLVM's maths intrinsics into GLSL.std.450",
+        kind: PassKind::Shader(shader::lower_maths),
     },
     Pass {
         name: "spirv-structurizer",

@@ -24,6 +24,9 @@ pub(super) fn expand(b: &mut Builder, call: &Call) -> Option<Value> {
         (I::Minimum | I::Minimumnum, &[x, y]) => extreme(b, call, I::Minnum, x, y),
         (I::Maximum | I::Maximumnum, &[x, y]) => extreme(b, call, I::Maxnum, x, y),
         (I::IsFpclass, &[x, _]) => is_class(b, x, call.number(b, 1))?,
+        (I::FptosiSat | I::FptouiSat, &[x]) if call.target.is_shader => {
+            saturate_by_comparing(b, x, ty, call.intrinsic == I::FptosiSat)?
+        }
         (I::FptosiSat, &[x]) => saturating_cast(b, x, ty, true)?,
         (I::FptouiSat, &[x]) => saturating_cast(b, x, ty, false)?,
         (I::Canonicalize, &[x]) => b.binary(BinaryOp::FMul, x, module.const_float(ty, 1.0)?),

@@ -121,6 +121,12 @@ fn plan(module: &Module, target: &Target, function: GlobalId) -> Option<Plan> {
     let has_native_lanes = module.int_width(ty).is_none_or(is_native_width)
         && module.float_kind(ty) != Some(FloatKind::BFloat);
     let is_direct = match intrinsic {
+        // The structurizer reads these.
+        I::ExperimentalConvergenceEntry
+        | I::ExperimentalConvergenceAnchor
+        | I::ExperimentalConvergenceLoop => target.is_shader,
+        I::Fshl | I::SaddSat | I::UaddSat | I::SsubSat | I::UsubSat if target.is_shader => false,
+        I::Bitreverse if target.is_shader => module.int_width(ty) == Some(32),
         I::Fshl if is_native_int(module, ty) => return Some(Plan::FunnelShift),
         I::Memcpy | I::MemcpyInline => {
             signature.params.get(2).is_some_and(|&len| len == TypeId::I32 || len == TypeId::I64)

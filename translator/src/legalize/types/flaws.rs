@@ -22,6 +22,7 @@ pub struct Flaws {
     known: Vec<Option<Flaw>>,
     has_any_width: bool,
     has_four_bits: bool,
+    longest_vector: u32,
 }
 
 impl Flaws {
@@ -30,6 +31,7 @@ impl Flaws {
             known: vec![None; module.type_count()],
             has_any_width: target.has_any_int_width(),
             has_four_bits: target.allowance.extensions.names("SPV_INTEL_int4"),
+            longest_vector: if target.is_shader { 4 } else { u32::MAX },
         };
         for index in 0..flaws.known.len() {
             flaws.learn(module, TypeId::new(index), 0);
@@ -79,6 +81,7 @@ impl Flaws {
             Type::Int(bits) if self.lacks_width(bits) => Flaw::WIDTH,
             Type::Vector { element, len, .. }
                 if !is_native_length(len)
+                    || len > self.longest_vector
                     || module.is_pointer(element)
                     || self.of(module, element) == Flaw::WIDTH =>
             {

@@ -25,10 +25,12 @@ mod specialize;
 mod traps;
 
 pub use constructors::lower_constructors;
+pub use functions::{attributes_of, move_to_start, remove_unreachable_blocks};
 pub use globals::prepare_globals;
 pub use initializers::legalize_initializers;
 pub use kernels::select_kernels;
 pub use layout::keep_layout;
+pub use prune::{prune_to, reached_from};
 pub use spaces::infer_address_spaces;
 
 use spv_ir::{Module, Result};

@@ -14,9 +14,18 @@ pub fn prune(module: &mut Module) {
             matches!(linkage, Internal | Private | LinkOnce | LinkOnceOdr | AvailableExternally);
         !module.is_declaration(id) && (!may_go || is_kernel(module, id))
     };
+    let roots: Vec<GlobalId> = module.globals().into_iter().filter(is_root).collect();
+    prune_to(module, &roots);
+}
+
+pub fn reached_from(module: &Module, roots: &[GlobalId]) -> Vec<GlobalId> {
+    References::of(module, &module.globals(), roots).users_last().collect()
+}
+
+/// Removes the globals that none of these leads to.
+pub fn prune_to(module: &mut Module, roots: &[GlobalId]) {
     let mut dead = module.globals();
-    let roots: Vec<GlobalId> = dead.iter().copied().filter(is_root).collect();
-    let references = References::of(module, &dead, &roots);
+    let references = References::of(module, &dead, roots);
     dead.retain(|&id| !references.is_reached(id));
     if !dead.is_empty() {
         dead.into_iter().for_each(|id| module.remove_global(id));
