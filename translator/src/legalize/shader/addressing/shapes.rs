@@ -233,7 +233,12 @@ impl Shape {
                 let (node, size) = element.laid_out(module, packing, Vec::new())?;
                 // A matrix is an array with no padding, whose elements share rows.
                 let has_rows = packing == Packing::ConstantBuffer && *stride >= ROW;
-                let stride = if has_rows { size.next_multiple_of(ROW) } else { *stride };
+                let stride = match module.vector_len(element.ty) {
+                    _ if has_rows => size.next_multiple_of(ROW),
+                    // HLSL leaves no gap after a vector of three.
+                    Some(3) => size,
+                    _ => *stride,
+                };
                 notes.push(note(
                     module,
                     "Decorate",
