@@ -1,6 +1,7 @@
 //! Draws control-flow graphs in Graphviz's DOT language, with constructs as nested boxes.
 
-use spv_ir::analysis::{GlobalNames, LocalNames};
+use spv_ir::analysis::{Cfg, GlobalNames, LocalNames};
+use spv_ir::entity::IdSet;
 use spv_ir::{BlockId, Body, GlobalId, Module, Op, Result};
 
 use super::constructs::{ConstructId, Constructs, Kind};
@@ -81,13 +82,16 @@ impl Drawing<'_> {
             work.push((depth, None));
             work.extend(boxes[index].1.iter().rev().map(|&inner| (depth + 1, Some(inner))));
         }
-        for from in self.body.blocks() {
-            self.edges(from);
+        let (cfg, mut placed) = (Cfg::new(self.body), IdSet::new());
+        let unreached = self.body.blocks().filter(|&block| !cfg.is_reachable(block));
+        for from in cfg.reverse_postorder().iter().copied().chain(unreached) {
+            placed.insert(from);
+            self.edges(from, &placed);
         }
         self.text
     }
 
-    fn edges(&mut self, from: BlockId) {
+    fn edges(&mut self, from: BlockId, placed: &IdSet<BlockId>) {
         let Some(branch) = self.body.terminator(from) else { return };
         let operands = self.body.operands(branch);
         for (place, operand) in operands.iter().enumerate() {
@@ -100,8 +104,13 @@ impl Drawing<'_> {
                 }
                 _ => None,
             };
-            let label = label.map(|text| format!(" [label={}]", quoted(&text))).unwrap_or_default();
-            self.line(1, &format!("{} -> {}{label};", self.node(from), self.node(to)));
+            // An edge that goes back is written reversed, so that a loop's header is drawn on top.
+            let is_back = placed.contains(to);
+            let (tail, head) = if is_back { (to, from) } else { (from, to) };
+            let label = label.map(|text| format!("label={}", quoted(&text)));
+            let style = is_back.then(|| "dir=back, style=dashed".into());
+            let attributes = label.into_iter().chain(style).collect::<Vec<_>>().join(", ");
+            self.line(1, &format!("{} -> {} [{attributes}];", self.node(tail), self.node(head)));
         }
     }
 }

@@ -11,8 +11,12 @@ use spv_ir::{
 use super::regions::{Regions, is_convergent};
 use super::repair::Repair;
 
-/// Cycles that nest deeper than this share one loop, so that any graph fits SPIR-V's limit.
-const LOOP_DEPTH: usize = 128;
+/// Cycles that nest deeper than this share one loop, so that any graph fits what drivers take.
+const LOOP_DEPTH: usize = 32;
+
+/// Sharing a loop changes which invocations run a convergent call together, so a function with one
+/// keeps its loops apart up to this depth, and is refused past it.
+pub const CONVERGENT_LOOP_DEPTH: usize = 256;
 
 /// Returns the new block that all the edges from `sources` to `targets` now pass.
 fn funnel(
@@ -60,8 +64,13 @@ fn funnel(
     fork
 }
 
+fn depth_limit(module: &Module, body: &Body) -> usize {
+    let has_convergent = body.insts().any(|inst| is_convergent(module, body, inst));
+    if has_convergent { CONVERGENT_LOOP_DEPTH } else { LOOP_DEPTH }
+}
+
 /// Whether some cycle has several entries, or loops nest too deep.
-pub fn is_tangled(regions: &Regions) -> bool {
+pub fn is_tangled(module: &Module, body: &Body, regions: &Regions) -> bool {
     let mut passed = IdSet::new();
     let enters_sideways = |&from: &BlockId| {
         passed.insert(from);
@@ -70,20 +79,22 @@ pub fn is_tangled(regions: &Regions) -> bool {
         regions.cfg.successors(from).iter().any(is_sideways)
     };
     let depths = regions.depths();
+    let deepest = regions.loops.iter().map(|id| depths[id]).max().unwrap_or(0);
     regions.cfg.reverse_postorder().iter().any(enters_sideways)
-        || regions.loops.iter().any(|id| depths[id] > LOOP_DEPTH)
+        || deepest > LOOP_DEPTH && deepest > depth_limit(module, body)
 }
 
 /// Gives each cycle one entry, outermost first. The cycles inside it are those that remain once
 /// the edges to its entries are cut.
 pub fn untangle(module: &Module, body: &mut Body, cfg: &Cfg, repair: &mut Repair) -> Result<()> {
+    let limit = depth_limit(module, body);
     let mut cut: IdSet<BlockId> = body.entry().into_iter().collect();
     let mut places = SideTable::<BlockId, usize>::with_len(cfg.node_count());
     let mut work = vec![(cfg.reverse_postorder().to_vec(), 1)];
     while let Some((blocks, depth)) = work.pop() {
         for cycle in cycles(cfg, &blocks, &cut, &mut places) {
             (1..).zip(&cycle).for_each(|(place, &block)| places[block] = place);
-            let is_last = depth == LOOP_DEPTH;
+            let is_last = depth == limit;
             let is_entry = |&to: &BlockId| {
                 let enters =
                     |&from: &BlockId| places[from] == 0 || is_last && places[from] >= places[to];
@@ -109,14 +120,15 @@ pub fn untangle(module: &Module, body: &mut Body, cfg: &Cfg, repair: &mut Repair
     Ok(())
 }
 
-/// Sharing a loop would change which invocations run such an operation together.
 fn refuse_convergent(module: &Module, body: &Body, blocks: &[BlockId]) -> Result<()> {
     let mut insts = blocks.iter().flat_map(|&block| body.insts_of(block));
     let Some(call) = insts.find(|&inst| is_convergent(module, body, inst)) else { return Ok(()) };
-    let error =
-        Error::limit(format!("a convergent call is in more than {LOOP_DEPTH} nested loops"))
-            .with_help("move the inner loops into a function of their own");
-    Err(module.blame_inst(error, body, call))
+    Err(module.blame_inst(too_deep(), body, call))
+}
+
+pub fn too_deep() -> Error {
+    Error::limit(format!("a convergent call is in more than {CONVERGENT_LOOP_DEPTH} nested loops"))
+        .with_help("move the inner loops into a function of their own")
 }
 
 /// The strongly connected parts of `blocks` that hold a cycle, by Kosaraju's method, each in

@@ -26,9 +26,6 @@ use markers::{Marker, MarkerFunctions};
 use regions::Regions;
 use repair::Repair;
 
-/// Each loop takes two of SPIR-V's 1023 levels at most, and selections take few of the rest.
-const REGION_DEPTH: usize = 256;
-
 /// Ensures: each function obeys SPIR-V's structured rules, with a marker in each header, and
 /// holds no convergence token.
 pub fn structurize(module: &mut Module, target: &Target) -> Result<()> {
@@ -96,7 +93,7 @@ fn reducible_cycles(module: &Module, body: &mut Body, repair: &mut Repair) -> Re
             .with_help("branch with `br` and `switch` only");
         return Err(module.blame_inst(error, body, odd));
     }
-    if funnels::is_tangled(&regions) {
+    if funnels::is_tangled(module, body, &regions) {
         funnels::untangle(module, body, &regions.cfg, repair)?;
         regions = Regions::of_cycles(body);
     }
@@ -111,11 +108,6 @@ fn extend(
 ) -> Result<()> {
     regions.extend(module, body, recorded);
     let depths = regions.depths();
-    if regions.loops.iter().any(|id| depths[id] > REGION_DEPTH) {
-        return Err(Error::limit(format!(
-            "convergence regions nest more than {REGION_DEPTH} deep"
-        ))
-        .with_help("move the inner loops into a function of their own"));
-    }
-    Ok(())
+    let is_too_deep = regions.loops.iter().any(|id| depths[id] > funnels::CONVERGENT_LOOP_DEPTH);
+    if is_too_deep { Err(funnels::too_deep()) } else { Ok(()) }
 }

@@ -7,7 +7,7 @@
 
 use smallvec::SmallVec;
 use spv_ir::analysis::{Cfg, LoopId};
-use spv_ir::entity::SideTable;
+use spv_ir::entity::{IdSet, SideTable};
 use spv_ir::{BlockId, Body, Builder, InstId, IntPredicate, Module, Op, Position, TypeId, Value};
 
 use super::controls::Controls;
@@ -69,6 +69,8 @@ struct Nesting<'a> {
     ranks: SideTable<BlockId, usize>,
     /// The lowest rank among the dominators of the blocks that a block's subtree goes on to.
     reach: SideTable<BlockId, usize>,
+    /// The blocks that dominate a back edge of their innermost loop.
+    repeating: IdSet<BlockId>,
     /// How many jumps are on their way to each block.
     awaited: SideTable<BlockId, usize>,
     /// The blocks to place next, last first.
@@ -98,7 +100,7 @@ pub fn nest(
             None => within.push((above, block)),
         }
     }
-    let mut reach = ranks.clone();
+    let (mut reach, mut repeating) = (ranks.clone(), IdSet::new());
     for &block in order.iter().rev() {
         let around = loops.innermost(block);
         let onward = cfg.successors(block).iter().filter(|&&to| {
@@ -108,6 +110,11 @@ pub fn nest(
         reach[block] = joins.fold(reach[block], usize::min);
         if let Some(above) = dominators.immediate(block) {
             reach[above] = reach[above].min(reach[block]);
+            let is_latch =
+                around.is_some_and(|id| cfg.successors(block).contains(&loops.header(id)));
+            if loops.headed_by(block).is_none() && (is_latch || repeating.contains(block)) {
+                repeating.extend([block, above]);
+            }
         }
     }
     let mut nesting = Nesting {
@@ -120,6 +127,7 @@ pub fn nest(
         loop_followers: Cfg::from_edges(cfg.node_count(), None, &after),
         ranks,
         reach,
+        repeating,
         awaited: SideTable::with_len(cfg.node_count()),
         waiting: Vec::new(),
         open: Vec::new(),
@@ -295,11 +303,14 @@ impl Nesting<'_> {
     fn sequel(&self, block: BlockId) -> Option<BlockId> {
         let &[one, other] = self.regions.cfg.successors(block) else { return None };
         let is_closed = |arm: BlockId| self.reach[arm] >= self.ranks[arm];
-        let choices = [(one, other), (other, one)].into_iter();
+        let choices = [(other, one), (one, other)].into_iter();
         let choices = choices.filter(|&(arm, rest)| {
             is_closed(arm) && self.follows_only(block, arm) && self.follows_only(block, rest)
         });
-        choices.map(|(_, rest)| rest).max_by_key(|&rest| self.regions.dominators.span(rest).len())
+        let weight = |&rest: &BlockId| {
+            (self.repeating.contains(rest), self.regions.dominators.span(rest).len())
+        };
+        choices.map(|(_, rest)| rest).max_by_key(weight)
     }
 }
 

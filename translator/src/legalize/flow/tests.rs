@@ -239,6 +239,19 @@ fn deep_graphs_stay_within_the_nesting_limit() {
     }
 }
 
+#[test]
+fn convergent_calls_keep_their_loops_apart_or_are_refused() {
+    let ladder = |size: usize| {
+        let graph: Vec<_> =
+            (0..size).map(|at| vec![at + 1, at.max(2) - 1]).chain([vec![]]).collect();
+        program(&graph, &mut Chance(1), false).replace("@note(i32)", "@note(i32) convergent")
+    };
+    let loops = constructs(&structured(&ladder(258))).unwrap().all;
+    assert_eq!(loops.iter().filter(|it| it.kind == Kind::Loop).count(), 256);
+    let error = try_rewrite(&ladder(260), structurize).err().unwrap();
+    assert!(error.message().contains("more than 256 nested loops"), "{error}");
+}
+
 const WAVE_BEFORE_BREAK: &str = r#"
 define void @f(i1 %a, i1 %b) convergent {
 entry:
