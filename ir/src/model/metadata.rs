@@ -215,7 +215,11 @@ impl Module {
     }
 
     /// The first node attached as `!kind`.
+    #[inline]
     pub fn attachment(&self, id: AttachmentsId, kind: &str) -> Option<NodeId> {
+        if id == AttachmentsId::EMPTY {
+            return None;
+        }
         let mut list = self.attachments(id).iter();
         list.find(|attached| self.bytes(attached.kind) == kind.as_bytes())
             .map(|attached| attached.node)

@@ -293,7 +293,7 @@ impl Module {
             (0..self.global_count()).map(GlobalId::new).filter(|&id| !self.is_removed(id));
         let (mut ordered, mut on_demand): (Vec<_>, Vec<_>) =
             present.partition(|&id| self.in_order.contains(id));
-        on_demand.sort_by_key(|&id| self.global_name(id));
+        on_demand.sort_by_cached_key(|&id| self.global_name(id));
         ordered.append(&mut on_demand);
         ordered
     }

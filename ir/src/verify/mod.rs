@@ -20,10 +20,18 @@ pub(crate) use attributes::attribute_fits;
 use crate::{Error, Module, Result, TypeId, text};
 
 pub fn verify(module: &Module) -> Result<()> {
+    verify_changed(module, |_| true)
+}
+
+/// As [`verify`], but trusts the bodies of the functions that have not changed.
+pub fn verify_changed(
+    module: &Module,
+    has_changed: impl Fn(crate::GlobalId) -> bool + Sync + Send,
+) -> Result<()> {
     let checker = Checker::new(module)?;
     checker.check_globals()?;
     module.map_bodies(function::Scratch::default, |scratch, id, body| {
-        checker.check_function(scratch, id, body)
+        if has_changed(id) { checker.check_function(scratch, id, body) } else { Ok(()) }
     })?;
     Ok(())
 }

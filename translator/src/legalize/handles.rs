@@ -5,6 +5,7 @@
 //! selects, calls, returns and memory.
 
 use hashbrown::HashMap;
+use spv_ir::entity::IdSet;
 use spv_ir::upgrade::opaque_handle_type;
 use spv_ir::{
     Body, Builder, CallSite, CallingConv, GlobalId, InstId, Module, Op, Opcode, Result, Type,
@@ -34,23 +35,29 @@ pub fn recover_handles(module: &mut Module) -> Result<()> {
     if work.is_empty() {
         return Ok(());
     }
+    let callers = callers(module)?;
+    // Few functions of a library meet a handle, so each is looked into only when one reaches it.
+    let (mut reached, mut crossed) = (IdSet::<GlobalId>::new(), IdSet::<GlobalId>::new());
     let mut neighbours = HashMap::<Node, Vec<Node>>::new();
-    for (id, body) in module.bodies() {
-        for (first, second) in body.insts().flat_map(|inst| links(module, id, body, inst)) {
-            neighbours.entry(first).or_default().push(second);
-            neighbours.entry(second).or_default().push(first);
-        }
-    }
     let mut handles = HashMap::<Node, TypeId>::new();
     // Depth first from the last seed would let it overrule the earlier ones.
     work.reverse();
     while let Some((node, ty)) = work.pop() {
-        if handles.try_insert(node, ty).is_ok() {
-            work.extend(neighbours.get(&node).into_iter().flatten().map(|&other| (other, ty)));
+        if handles.try_insert(node, ty).is_err() {
+            continue;
         }
+        let users = callers.get(&node.0).filter(|_| crossed.insert(node.0)).into_iter().flatten();
+        for &id in [&node.0].into_iter().chain(users).filter(|&&id| reached.insert(id)) {
+            let Some(body) = module.body(id) else { continue };
+            for (first, second) in body.insts().flat_map(|inst| links(module, id, body, inst)) {
+                neighbours.entry(first).or_default().push(second);
+                neighbours.entry(second).or_default().push(first);
+            }
+        }
+        work.extend(neighbours.get(&node).into_iter().flatten().map(|&other| (other, ty)));
     }
 
-    for id in module.globals() {
+    for id in module.globals().into_iter().filter(|&id| reached.contains(id)) {
         let Some(old) = module.signature_of(id) else { continue };
         let typed = |place, ty| handles.get(&(id, place)).copied().unwrap_or(ty);
         let parameters: Vec<_> = (0..)
@@ -74,13 +81,26 @@ pub fn recover_handles(module: &mut Module) -> Result<()> {
     module.edit_bodies(
         |_| true,
         |module, id, body| {
-            retype(module, id, body, &handles);
+            if reached.contains(id) {
+                retype(module, id, body, &handles);
+            }
             Ok(())
         },
     )?;
-    spv_ir::verify::verify(module).map_err(|error| {
+    spv_ir::verify::verify_changed(module, |id| reached.contains(id)).map_err(|error| {
         error.with_help("an image, a sampler or an event is also used as an ordinary value")
     })
+}
+
+fn callers(module: &Module) -> Result<HashMap<GlobalId, Vec<GlobalId>>> {
+    let callees = |(): &mut (), id, body: &Body| {
+        Ok((id, body.insts().filter_map(|inst| module.callee(body, inst)).collect::<Vec<_>>()))
+    };
+    let mut callers = HashMap::<_, Vec<_>>::new();
+    for (caller, callees) in module.map_bodies(|| (), callees)? {
+        callees.into_iter().for_each(|callee| callers.entry(callee).or_default().push(caller));
+    }
+    Ok(callers)
 }
 
 fn may_be_handle(module: &Module, ty: TypeId) -> bool {

@@ -20,7 +20,8 @@ pub struct Entry<'m> {
 }
 
 impl<'m> Entry<'m> {
-    #[inline]
+    // Most callers want one field, and inlining spares them the others.
+    #[inline(always)]
     pub(super) fn new(module: &'m Module, id: EntryId) -> Self {
         let words = &module.words[module.records[id.index()].offset as usize..];
         Self {
