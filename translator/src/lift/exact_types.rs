@@ -52,7 +52,8 @@ impl BodyLifter<'_, '_> {
             Ir::Alloca { .. } if entry.is(Op::Variable) => return cx.recorded_pointee(entry),
             Ir::Load(_) if is_through_untyped() => result,
             Ir::Store(_) if is_through_untyped() => operand(1),
-            Ir::Load(_) | Ir::Store(_) | Ir::Gep { .. } => physical(),
+            Ir::Load(_) | Ir::Store(_) => physical(),
+            Ir::Call(_) if is_chain(entry) => result,
             Ir::Call(_) if class == Some(Class::Atomic) => physical(),
             Ir::Cast(CastOp::Trunc | CastOp::SExt) if cx.module.int_width(ty) < Some(32) => result,
             Ir::Phi if cx.module.is_pointer(ty) => match result {
@@ -79,13 +80,11 @@ impl BodyLifter<'_, '_> {
     fn exact_signature(&self, entry: Entry, inst: InstId) -> Result<Option<NodeId>> {
         let cx = self.cx;
         let types: Vec<Option<Id>> = match (self.body[inst].op, entry.result_type()) {
-            (Ir::Gep { .. }, Some(ty)) if self.is_untyped(ty) => {
-                vec![Some(ty), entry.arguments().first().copied()]
+            (Ir::Call(_), _) if is_chain(entry) => {
+                vec![None, entry.arguments().first().and_then(|&base| self.type_id(base))]
             }
             // A pointer that may be stepped has its stride on its type.
-            (Ir::Gep { .. }, Some(ty))
-                if !self.is_physical(ty) && !cx.annotations.decorations(ty).is_empty() =>
-            {
+            (Ir::Gep { .. }, Some(ty)) if !cx.annotations.decorations(ty).is_empty() => {
                 vec![Some(ty)]
             }
             (Ir::Call(_), _)
@@ -113,4 +112,8 @@ impl BodyLifter<'_, '_> {
         let nodes = types.into_iter().map(|ty| ty.map(|ty| cx.record(ty)).transpose());
         Ok(cx.signature_node(&nodes.collect::<Result<Vec<_>>>()?))
     }
+}
+
+fn is_chain(entry: Entry) -> bool {
+    matches!(entry.op(), Some(Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain))
 }

@@ -95,7 +95,11 @@ impl<'a> Lifter<'a> {
             .or(self.linkages.linked.get(&id).copied());
         let name = linked.map_or_else(
             || {
-                let name = self.annotations.name(id).unwrap_or_default();
+                let mut name = self.annotations.name(id).unwrap_or_default();
+                // LLVM takes what has no name to be internal, and may optimise it away.
+                if name.is_empty() && self.is_shader {
+                    name.push(b'_');
+                }
                 let is_free = !name.starts_with(b"llvm.")
                     && !self.linkages.taken.contains(&self.module.symbol(&name));
                 self.module.symbol(if is_free { name } else { [b"internal.", &name[..]].concat() })

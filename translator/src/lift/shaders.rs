@@ -58,10 +58,6 @@ impl Lifter<'_> {
             variable.externally_initialized = is_computed;
         }
         let (mut global, _) = self.named_global(entry, content, GlobalKind::Variable(variable));
-        // LLVM keeps only what has a name from being optimised away.
-        if global.name() == spv_ir::Symbol::EMPTY {
-            global = Global::new(module.symbol("_"), content, global.kind);
-        }
         global.linkage = Linkage::Internal;
         (global.address_space, global.metadata) = (address_space, attached);
         let id = self.module.add_global(global);
@@ -149,6 +145,11 @@ impl BodyLifter<'_, '_> {
         Ok(match op {
             SMod | FMod | IAddCarry | ISubBorrow | UMulExtended | SMulExtended | BitCount
             | BitReverse | PtrEqual | PtrNotEqual | PtrDiff => !entry.is(SpecConstantOp),
+            // LLVM would turn these into byte offsets by its own layout, with no variable to undo that by.
+            AccessChain | InBoundsAccessChain | PtrAccessChain => {
+                cx.module.address_space(ty) == Some(space::PHYSICAL)
+            }
+            _ if crate::mapping::callees::starts_with_type(op) => true,
             Bitcast => cx.module.is_pointer(ty) != cx.module.is_pointer(first()?.ty),
             CopyLogical if first()?.exactness == Exactness::Specialised && first()?.ty != ty => {
                 return Err(super::constants::needs_specialising("the size of this copy"));

@@ -9,7 +9,7 @@ use super::fragment::{Fragment, Ref, Words, words};
 use crate::mapping::callees::Callee;
 use crate::mapping::metadata;
 use crate::spirv::Need;
-use crate::spirv::spec::{Capability, Op};
+use crate::spirv::spec::Op;
 
 impl Lowering<'_> {
     /// The id of a function, which is imported if the module does not define it.
@@ -32,10 +32,7 @@ impl Lowering<'_> {
         let is_recorded = || {
             metadata::rows(self.module, metadata::IMPORTED_INTRINSIC).any(|row| row == [recorded])
         };
-        if self.target.is_shader
-            && !metadata::recorded_capabilities(self.module)
-                .any(|it| it == Capability::Linkage as u32)
-        {
+        if self.target.is_shader && !self.is_library() {
             return Err(Error::unsupported(format!(
                 "a shader cannot call `@{name}`, which the module does not define"
             ))

@@ -60,7 +60,7 @@ impl Lowering<'_> {
             }
             _ if self.module.is_declaration(global) => Some(LinkageType::Import),
             _ if self.is_kernel(global) || self.module.global_name(global).is_empty() => None,
-            _ if self.target.is_shader && !self.target.is_lifted => None,
+            _ if self.target.is_shader && !self.is_library() => None,
             Linkage::Internal | Linkage::Private | Linkage::AvailableExternally => None,
             Linkage::LinkOnceOdr | Linkage::WeakOdr if merges() => Some(LinkageType::LinkOnceODR),
             _ => Some(LinkageType::Export),

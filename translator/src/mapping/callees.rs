@@ -170,6 +170,10 @@ pub fn starts_with_type(op: Op) -> bool {
         op,
         CooperativeMatrixLengthKHR
             | CooperativeMatrixLengthNV
+            | UntypedAccessChainKHR
+            | UntypedInBoundsAccessChainKHR
+            | UntypedPtrAccessChainKHR
+            | UntypedInBoundsPtrAccessChainKHR
             | UntypedArrayLengthKHR
             | UntypedImageTexelPointerEXT
             | ConstantSizeOfEXT

@@ -39,8 +39,7 @@ pub const OF_TYPE: &str = "type";
 /// `!{!"value", CONSTANT}` spells a constant that IR can express.
 pub const OF_VALUE: &str = "value";
 /// On a shader's function, call or GEP: for its result and each operand, `null` or its type as
-/// [`TYPE`] spells it. [`OF_TYPE`] gives what a pointer parameter points to, and a GEP that has an
-/// untyped result gives its source type second.
+/// [`TYPE`] spells it. [`OF_TYPE`] gives what a pointer parameter points to.
 pub const SIGNATURE: &str = "spirv.Signature";
 /// `!{i32 model, ptr @function, !"name", variables…}` for each entry point of a shader.
 pub const ENTRY_POINT: &str = "spirv.EntryPoint";

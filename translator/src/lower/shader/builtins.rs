@@ -75,9 +75,10 @@ impl Emitter<'_> {
             } else if let Some(exact) = exact {
                 operands.push(self.value_as(argument, exact)?.into());
             } else if let (Some(lowered), true) = (lowered, self.module.is_pointer(ty)) {
-                operands.push(lowered.id.into());
+                operands.push(self.exact_pointer(operation, lowered)?.into());
             } else if self.module.is_pointer(ty) {
-                operands.push(self.value(argument)?.id.into());
+                let lowered = self.value(argument)?;
+                operands.push(self.exact_pointer(operation, lowered)?.into());
             } else {
                 let is_data = kind == OperandKind::IdRef
                     && (!matches!(source, TypeSource::Texels(_))
@@ -184,6 +185,24 @@ impl Emitter<'_> {
         })
     }
 
+    fn exact_pointer(&mut self, operation: Operation, pointer: Lowered) -> Result<Ref> {
+        use Op::*;
+        let is_array = |op| matches!(op, Some(TypeArray | TypeRuntimeArray));
+        let is_aggregate = |op| is_array(op) || op == Some(TypeStruct);
+        Ok(match operation {
+            Operation::Core(ArrayLength | ImageTexelPointer) => {
+                self.first_member(pointer, |op| !is_array(op))?.id
+            }
+            Operation::Core(
+                CooperativeMatrixLoadKHR
+                | CooperativeMatrixStoreKHR
+                | CooperativeMatrixLoadNV
+                | CooperativeMatrixStoreNV,
+            ) => self.first_member(pointer, |op| !is_aggregate(op))?.id,
+            _ => pointer.id,
+        })
+    }
+
     /// A block, a function or a string, as an operand.
     fn unusual_operand(&mut self, operation: Operation, argument: Value) -> Result<Option<Ref>> {
         if let Some(&ConstantKind::BlockAddress { key, .. }) = self.module.constant_kind(argument) {
@@ -238,7 +257,7 @@ impl Emitter<'_> {
                     self.inferred(inst.into()),
                 )
             }
-            (Operation::Core(Op::AccessChain), Some(base)) => {
+            (Operation::Core(Op::AccessChain), Some(base)) if attached.is_none() => {
                 let (class, whole) = cx.target_of(base.ty)?;
                 (
                     cx.pointer_to(class, cx.member_of(whole, 0).unwrap_or(whole)),

@@ -69,6 +69,37 @@ impl Lowering<'_> {
 const STORAGE: u32 = 2;
 
 impl Emitter<'_> {
+    /// Any use of 8 or 16 bits but a load, a store and a change of width needs the full capability.
+    pub fn need_for_narrow_numbers(&mut self, inst: spv_ir::InstId) {
+        use spv_ir::CastOp::{FpExt, FpTrunc, SExt, Trunc, ZExt};
+        use spv_ir::Op::{
+            Binary, Cast, ExtractElement, FCmp, FNeg, ICmp, InsertElement, Select, ShuffleVector,
+        };
+        let computes = match self.body[inst].op {
+            Cast(cast) => !matches!(cast, FpExt | FpTrunc | SExt | Trunc | ZExt),
+            op => matches!(
+                op,
+                Binary(_)
+                    | FNeg
+                    | ICmp(_)
+                    | FCmp(_)
+                    | Select
+                    | ExtractElement
+                    | InsertElement
+                    | ShuffleVector
+            ),
+        };
+        let Some(&first) = self.body.operands(inst).first().filter(|_| computes) else { return };
+        for ty in [self.body[inst].ty, self.type_of(first)] {
+            match self.module.scalar_type(ty) {
+                TypeId::I8 => self.out.need(Capability::Int8),
+                TypeId::I16 => self.out.need(Capability::Int16),
+                TypeId::HALF => self.out.need(Capability::Float16),
+                _ => {}
+            }
+        }
+    }
+
     /// Reading or writing an image that names no format is a device feature.
     pub fn need_for_image(&mut self, op: Op, image: TypeId) {
         let capability = match op {

@@ -10,7 +10,7 @@ use crate::mapping::friendly::value_type;
 use crate::mapping::memory::space;
 use crate::mapping::metadata::{self, CONSTANTS, ENTRY_POINT};
 use crate::spirv::grammar::OperandKind;
-use crate::spirv::spec::{AddressingModel, Decoration, MemoryModel, Op};
+use crate::spirv::spec::{AddressingModel, Capability, Decoration, MemoryModel, Op};
 
 impl Lowering<'_> {
     /// The rows of `!spirv.EntryPoint` that name a function.
@@ -100,9 +100,14 @@ impl Lowering<'_> {
         Ok(None)
     }
 
+    /// Whether a shader was lifted from a module that is to be linked with others.
+    pub(in crate::lower) fn is_library(&self) -> bool {
+        metadata::recorded_capabilities(self.module).any(|it| it == Capability::Linkage as u32)
+    }
+
     /// The operands of `OpMemoryModel`.
     pub(in crate::lower) fn shader_models(&self, has_entry_point: bool) -> Result<[Word; 2]> {
-        if !has_entry_point && !self.target.is_lifted {
+        if !has_entry_point && !self.is_library() {
             return Err(Error::unsupported("the shader has no entry point")
                 .with_help("name one with clang's -E, or in `!spirv.EntryPoint`"));
         }

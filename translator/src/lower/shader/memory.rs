@@ -21,6 +21,7 @@ impl Emitter<'_> {
     /// The instructions that shaders lower in their own way; `None` for the others.
     pub fn shader_instruction(&mut self, inst: InstId) -> Option<Result<Option<Lowered>>> {
         let spv_ir::Inst { op, ty, .. } = self.body[inst];
+        self.need_for_narrow_numbers(inst);
         let lowered = match (op, self.body.operands(inst)) {
             (Ir::Load(access), &[pointer]) if access.ordering.is_none() => {
                 self.load_declared(inst, pointer, access.align)
@@ -73,7 +74,10 @@ impl Emitter<'_> {
             });
         }
         if self.module.address_space(self.type_of(pointer)) == Some(space::PHYSICAL) {
-            let is_plain = !self.module.is_aggregate(pointee) && !self.module.is_pointer(pointee);
+            // An optimiser may have split a lifted access, whose first member need not be at zero.
+            let is_plain = !self.module.is_aggregate(pointee)
+                && !self.module.is_pointer(pointee)
+                && !self.cx.target.is_lifted;
             let ty = match self.cx.attached_type(attached)? {
                 Some(ty) => ty,
                 None if lowered.pointee == pointee
@@ -97,30 +101,22 @@ impl Emitter<'_> {
         indices: &[Value],
     ) -> Result<Lowered> {
         let cx = self.cx;
-        let (exact, exact_source) =
-            (cx.signature_type(attached, 0)?, cx.signature_type(attached, 1)?);
-        let base = if exact_source.is_some() {
-            self.value(pointer)?
-        } else {
-            self.pointer_operand(attached, pointer, source)?
-        };
+        let base = self.pointer_operand(attached, pointer, source)?;
         let Some((&first, path)) = indices.split_first() else { return Ok(base) };
         let steps = !self.module.is_zero(first);
-        let may_step = matches!(
-            self.module.address_space(self.type_of(pointer)),
-            Some(space::PHYSICAL | space::STORAGE_BUFFER | space::LOCAL)
-        );
-        let is_untyped = exact_source.is_some();
-        let has_lost_type = !is_untyped
-            && cx.declared_op(self.value(pointer)?.ty) == Some(Op::TypeUntypedPointerKHR);
-        if steps && !(may_step && cx.target.is_lifted) || has_lost_type {
+        let space = self.module.address_space(self.type_of(pointer));
+        let may_step =
+            cx.target.is_lifted && matches!(space, Some(space::STORAGE_BUFFER | space::LOCAL));
+        // Without a variable, nothing tells how LLVM's offsets stand to the real ones.
+        let is_untyped = cx.declared_op(self.value(pointer)?.ty) == Some(Op::TypeUntypedPointerKHR);
+        if steps && !may_step || is_untyped || space == Some(space::PHYSICAL) {
             return Err(off_type());
         }
-        let mut operands: Words = exact_source.into_iter().chain([base.id]).map(Word::Id).collect();
+        let mut operands = Words::from(&words![base.id][..]);
         for &index in if steps { indices } else { path } {
             operands.push(self.value(index)?.id.into());
         }
-        let ty = match exact {
+        let ty = match cx.signature_type(attached, 0)? {
             Some(ty) => ty,
             // A pointer that only steps keeps its own type, which has the stride.
             None if path.is_empty() => base.ty,
@@ -131,17 +127,30 @@ impl Emitter<'_> {
                 cx.pointer_to(class, path.iter().try_fold(whole, member).ok_or_else(off_type)?)
             }
         };
-        let op = match (is_untyped, steps) {
-            (false, false) => Op::AccessChain,
-            (false, true) => Op::PtrAccessChain,
-            (true, false) => Op::UntypedAccessChainKHR,
-            (true, true) => Op::UntypedPtrAccessChainKHR,
-        };
+        let id =
+            self.emit(if steps { Op::PtrAccessChain } else { Op::AccessChain }, ty, &operands)?;
         Ok(Lowered {
-            id: self.emit(op, ty, &operands)?,
+            id,
             ty,
             pointee: self.module.gep_pointee(source, indices).ok_or_else(off_type)?,
         })
+    }
+
+    /// Goes down to first members until `arrived`, since optimisers drop a GEP of zeros.
+    pub fn first_member(
+        &mut self,
+        mut pointer: Lowered,
+        arrived: impl Fn(Option<Op>) -> bool,
+    ) -> Result<Lowered> {
+        let cx = self.cx;
+        while let Ok((class, whole)) = cx.target_of(pointer.ty)
+            && let Some(member) = cx.member_of(whole, 0).filter(|_| !arrived(cx.declared_op(whole)))
+        {
+            pointer.ty = cx.pointer_to(class, member);
+            pointer.id =
+                self.emit(Op::AccessChain, pointer.ty, &words![pointer.id, cx.word(0)?])?;
+        }
+        Ok(pointer)
     }
 
     /// Only buffer pointers need an alignment. `!spirv.MemoryAccess` has the bits of the Vulkan
