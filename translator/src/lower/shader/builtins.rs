@@ -199,6 +199,9 @@ impl Emitter<'_> {
                 | CooperativeMatrixLoadNV
                 | CooperativeMatrixStoreNV,
             ) => self.first_member(pointer, |op| !is_aggregate(op))?.id,
+            Operation::Core(op) if grammar::info(op).name().starts_with("CooperativeVector") => {
+                self.first_member(pointer, is_array)?.id
+            }
             _ => pointer.id,
         })
     }
