@@ -89,6 +89,21 @@ fn compacting_changes_only_the_numbers() {
 }
 
 #[test]
+fn an_edit_is_encoded_whether_it_is_in_a_function_or_not() {
+    let count = assembled(SHADER).entries().count();
+    for place in 0..count {
+        let mut module = assembled(SHADER);
+        let before = module.encode();
+        let entry = module.entries().nth(place).unwrap();
+        let (id, operands) = (entry.id(), entry.words()[1..].to_vec());
+        module.set_operands(id, &operands).unwrap();
+        assert_eq!(module.encode(), before);
+        module.insert(Place::After(id), spec::Op::Nop, &[]).unwrap();
+        assert_eq!(module.encode().len(), before.len() + 4);
+    }
+}
+
+#[test]
 fn compacting_refuses_words_that_may_be_ids() {
     let mut module = assembled(
         &SHADER.replace("GLSL.std.450", "Vendor").replace("Sqrt", "1").replace("Modf", "2"),

@@ -7,7 +7,7 @@ use spv_ir::{Error, Location, Result};
 
 use super::module::{Children, Record};
 use super::spec::{MAGIC_NUMBER, Op};
-use super::{EntryId, Header, MAX_ID_BOUND, Module, Version};
+use super::{Entry, EntryId, Header, MAX_ID_BOUND, Module, Version};
 
 pub const HEADER_WORDS: usize = 5;
 
@@ -151,25 +151,43 @@ impl Module {
         self.children.extend(open.drain(depth..).map(|done| (done.owner, done.children)));
     }
 
-    pub fn to_words(&self) -> Vec<u32> {
-        let mut words = Vec::with_capacity(HEADER_WORDS + self.words.len());
-        words.extend(self.header.words());
-        // Neighbours mostly still lie side by side in the buffer, and are copied as one run.
-        let mut run = 0..0;
-        for entry in self.entries() {
-            let start = entry.offset() as usize;
-            if start != run.end {
-                words.extend_from_slice(&self.words[run]);
-                run = start..start;
+    /// The binary form after its header. Neighbours mostly still lie side by side in the buffer,
+    /// and come as one run.
+    fn runs(&self) -> Vec<&[u32]> {
+        let (mut runs, mut run) = (Vec::new(), 0..0);
+        let mut add = |first: Entry, last: Entry| {
+            if first.offset() as usize != run.end {
+                runs.push(&self.words[run.clone()]);
+                run.start = first.offset() as usize;
             }
-            run.end += entry.words().len();
+            run.end = last.offset() as usize + last.words().len();
+        };
+        if self.has_edited_function {
+            self.entries().for_each(|entry| add(entry, entry));
+        } else {
+            for entry in self.top_level() {
+                let end = entry.as_function().and_then(|it| self.ends_of(Some(it.id())).last);
+                add(entry, end.map_or(entry, |end| self.entry(end)));
+            }
         }
-        words.extend_from_slice(&self.words[run]);
+        runs.push(&self.words[run]);
+        runs
+    }
+
+    fn written_as<T>(&self, convert: impl Fn(u32) -> T) -> Vec<T> {
+        let mut words = Vec::with_capacity(HEADER_WORDS + self.words.len());
+        for run in [&self.header.words()[..]].into_iter().chain(self.runs()) {
+            words.extend(run.iter().map(|&word| convert(word)));
+        }
         words
     }
 
+    pub fn to_words(&self) -> Vec<u32> {
+        self.written_as(|word| word)
+    }
+
     pub fn encode(&self) -> Vec<u8> {
-        to_bytes(&self.to_words())
+        self.written_as(u32::to_le_bytes).into_flattened()
     }
 }
 

@@ -68,6 +68,8 @@ pub struct Module {
     pub(super) children: HashMap<Option<EntryId>, Children>,
     pub(super) definitions: Vec<Option<EntryId>>,
     is_edited: bool,
+    /// Until then, each function is one run of `words`.
+    pub(super) has_edited_function: bool,
 }
 
 impl Module {
@@ -84,6 +86,7 @@ impl Module {
             children: HashMap::new(),
             definitions,
             is_edited: false,
+            has_edited_function: false,
         }
     }
 
@@ -166,6 +169,8 @@ impl Module {
     /// Gives an entry other operands, and keeps its opcode and its place.
     pub fn set_operands(&mut self, id: EntryId, operands: &[u32]) -> Result<()> {
         let offset = self.push_words(self.entry(id).opcode(), operands)?;
+        self.has_edited_function |=
+            self.entry(id).is(Op::Function) || self.entry(id).parent().is_some();
         self.undefine(id);
         let old = std::mem::replace(&mut self.records[id.index()].offset, offset);
         self.define(id).or_else(|error| {
@@ -261,6 +266,7 @@ impl Module {
     /// Makes two entries neighbours; `None` is their parent's edge.
     fn join(&mut self, parent: Option<EntryId>, before: Option<EntryId>, after: Option<EntryId>) {
         self.is_edited = true;
+        self.has_edited_function |= parent.is_some();
         match before {
             Some(before) => self.records[before.index()].next = after,
             None => self.children.entry(parent).or_default().first = after,

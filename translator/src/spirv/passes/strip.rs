@@ -28,11 +28,12 @@ pub fn strip_reflect(module: &mut Module, analyses: &mut Analyses) -> Result<Out
         REFLECTION_DECORATIONS.iter().any(|&each| each as u32 == kind)
     };
     let sets = imports(module, |name| name.starts_with(NON_SEMANTIC));
+    let reach = if sets.is_empty() { Reach::TopLevel } else { Reach::Everywhere };
     let mut changed =
-        remove(module, analyses, |entry| is_reflection(entry) || belongs_to(entry, &sets));
+        remove(module, analyses, reach, |entry| is_reflection(entry) || belongs_to(entry, &sets));
     let has_strings =
         module.top_level().any(|it| it.is(Op::DecorateString) || it.is(Op::MemberDecorateString));
-    changed |= remove(module, analyses, |entry| {
+    changed |= remove(module, analyses, Reach::TopLevel, |entry| {
         REFLECTION_EXTENSIONS.iter().any(|name| declares(entry, name))
             || !has_strings && declares(entry, "SPV_GOOGLE_decorate_string")
     });
@@ -42,7 +43,7 @@ pub fn strip_reflect(module: &mut Module, analyses: &mut Analyses) -> Result<Out
 /// Removes names, source text, lines and debug instructions. A string stays if it is still used.
 pub fn strip_debug(module: &mut Module, analyses: &mut Analyses) -> Result<Outcome> {
     let sets = imports(module, |name| DEBUG_SETS.iter().any(|it| name.starts_with(it.as_bytes())));
-    let mut changed = remove(module, analyses, |entry| {
+    let mut changed = remove(module, analyses, Reach::Everywhere, |entry| {
         let is_debug = entry.info().is_some_and(|info| info.class == Class::Debug);
         is_debug && !entry.is(Op::String) || belongs_to(entry, &sets)
     });
@@ -51,7 +52,7 @@ pub fn strip_debug(module: &mut Module, analyses: &mut Analyses) -> Result<Outco
     });
     let used: HashSet<Id> = users.flat_map(Entry::arguments).copied().collect();
     let needs_extension = !imports(module, |name| name.starts_with(NON_SEMANTIC)).is_empty();
-    changed |= remove(module, analyses, |entry| {
+    changed |= remove(module, analyses, Reach::TopLevel, |entry| {
         entry.is(Op::String) && entry.result().is_some_and(|id| !used.contains(&id))
             || !needs_extension && declares(entry, NON_SEMANTIC_EXTENSION)
     });
@@ -82,9 +83,24 @@ fn belongs_to(entry: Entry, sets: &HashSet<Id>) -> bool {
     set.is_some_and(|set| sets.contains(&set))
 }
 
+/// Where to look. Functions hold nearly all of a module, and are read only if they must be.
+enum Reach {
+    TopLevel,
+    Everywhere,
+}
+
 /// Removes entries with their names and decorations, and tells whether there were any.
-fn remove(module: &mut Module, analyses: &mut Analyses, goes: impl Fn(Entry) -> bool) -> bool {
-    let doomed: Vec<EntryId> = module.entries().filter(|&it| goes(it)).map(Entry::id).collect();
+fn remove(
+    module: &mut Module,
+    analyses: &mut Analyses,
+    reach: Reach,
+    goes: impl Fn(Entry) -> bool,
+) -> bool {
+    let chosen = |entry: Entry| goes(entry).then(|| entry.id());
+    let doomed: Vec<EntryId> = match reach {
+        Reach::TopLevel => module.top_level().filter_map(chosen).collect(),
+        Reach::Everywhere => module.entries().filter_map(chosen).collect(),
+    };
     let results: HashSet<Id> = doomed.iter().filter_map(|&id| module.entry(id).result()).collect();
     doomed.iter().for_each(|&entry| module.remove(entry));
     if !results.is_empty() {
