@@ -14,4 +14,5 @@ mod kernels;
 mod legalize;
 mod lifted_shaders;
 mod llvm_versions;
+mod shaders;
 mod tools;

@@ -19,8 +19,7 @@ pub(super) fn expand(b: &mut Builder, call: &Call) -> Option<Value> {
         b.composite(call.ty, &[value, overflows])
     };
     Some(match (call.intrinsic, call.arguments) {
-        (I::Fshl, &[high, low, by]) => funnel_shift(b, true, high, low, by),
-        (I::Fshr, &[high, low, by]) => funnel_shift(b, false, high, low, by),
+        (I::Fshl | I::Fshr, &[high, low, by]) => funnel_shift(b, call, high, low, by),
         (I::Bswap, &[x]) => reverse(b, x, 8),
         (I::Bitreverse, &[x]) => reverse(b, x, 1),
         (I::Ctlz | I::Cttz | I::Ctpop, &[x, ..]) => {
@@ -159,9 +158,10 @@ pub(super) fn clamp(b: &mut Builder, signed: bool, wide: Value, narrow: TypeId) 
 }
 
 /// No shift here is by the full width, which SPIR-V leaves undefined.
-fn funnel_shift(b: &mut Builder, leftward: bool, high: Value, low: Value, by: Value) -> Value {
+fn funnel_shift(b: &mut Builder, call: &Call, high: Value, low: Value, by: Value) -> Value {
+    let leftward = call.intrinsic == Intrinsic::Fshl;
     let (ty, bits) = (b.type_of(high), u64::from(b.width(high)));
-    if high == low && is_native_int(b.module, ty) {
+    if high == low && !call.target.is_shader && is_native_int(b.module, ty) {
         let by = if leftward { by } else { b.negate(by) };
         return b.intrinsic(Intrinsic::Fshl, ty, &[high, high, by]);
     }

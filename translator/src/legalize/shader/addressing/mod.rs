@@ -43,6 +43,9 @@ fn unresolved() -> Error {
 }
 
 pub fn legalize_pointers(module: &mut Module, target: &Target) -> Result<()> {
+    if target.is_lifted && target.untyped_pointers {
+        return Ok(());
+    }
     let mut roots = Roots::new(target.is_lifted);
     let is_exact = |body: &Body| body.insts().all(|inst| exact::is_exact(module, body, inst));
     let chosen = module.map_bodies(
