@@ -27,7 +27,8 @@ fn compile(name: &str, stage: &str, level: &str) -> Vec<u8> {
         "-o",
         "-",
     ];
-    filter(llvm(22, "clang").args(flags), &source(name))
+    // clang 22 sinks unused convergence tokens to where its own verifier rejects them.
+    filter(llvm(22, "clang").args(flags).arg("-disable-llvm-verifier"), &source(name))
 }
 
 fn valid_shader(ir: &[u8], environment: &str) -> Vec<u8> {

@@ -7,6 +7,9 @@ typedef unsigned int uint;
 groupshared uint shared_words[2];
 static uint calls = 100;
 
+__attribute__((convergent, clang_builtin_alias(__builtin_hlsl_group_memory_barrier_with_group_sync)))
+void barrier();
+
 uint pick(RWStructuredBuffer<uint> buffers[2], uint which, uint at) { return buffers[which][at]; }
 
 void swap(inout uint left, inout uint right) {
@@ -27,7 +30,8 @@ void main(uint thread : SV_GroupIndex) {
   uint local[3] = {7, 8, 9};
   for (uint turn = 0; turn <= thread; turn++) swap(local[turn], local[turn + 1]);
   shared_words[thread] = local[1] + calls;
-  __builtin_hlsl_group_memory_barrier_with_group_sync();
+  barrier();
   Out[4 + thread] = shared_words[1 - thread];
-  Texels[6 + thread] = In[5] + thread;
+  static uint five = In[5];
+  Texels[6 + thread] = five + thread;
 }

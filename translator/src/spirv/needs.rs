@@ -264,7 +264,13 @@ fn features(need: Need) -> impl Iterator<Item = Feature> {
                     .iter()
                     .map(|&capability| capability as u32)
                     .collect(),
-                extensions: info.grammar.extensions.into(),
+                extensions: match op {
+                    // The grammar lists this extension only for the instruction's capability.
+                    Op::DemoteToHelperInvocation => {
+                        ["SPV_EXT_demote_to_helper_invocation"][..].into()
+                    }
+                    _ => info.grammar.extensions.into(),
+                },
             };
             (Some(feature), None)
         }

@@ -116,12 +116,11 @@ pub fn flatten_inputs(module: &mut Module) {
             || module.contained_types(ty).any(|part| is_flat(module, part))
     }
     let fragment = module.md_i32(ExecutionModel::Fragment as u32);
-    let mut entries = metadata::rows(module, ENTRY_POINT);
-    let shaders: Vec<GlobalId> = (&mut entries)
+    let shaders: Vec<GlobalId> = metadata::rows(module, ENTRY_POINT)
         .filter(|row| row.first() == Some(&fragment))
         .filter_map(|row| row.get(1)?.as_value()?.as_global())
         .collect();
-    drop(entries);
+
     if shaders.is_empty() {
         return;
     }

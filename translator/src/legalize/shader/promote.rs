@@ -10,8 +10,8 @@ use spv_ir::analysis::Cfg;
 use spv_ir::entity::IdSet;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{
-    BlockId, Body, Builder, CastOp, Flags, InstId, LocalTable, Module, Op, Replacements, Result,
-    TypeId, Value,
+    Access, BlockId, Body, Builder, CastOp, Flags, InstId, IntPredicate, LocalTable, Module, Op,
+    Replacements, Result, TypeId, Value,
 };
 
 use super::addressing::Offset;
@@ -19,8 +19,9 @@ use super::dead_code::remove_dead_code;
 use super::holds_reference;
 use super::names::Spv;
 use crate::Target;
-use crate::legalize::expand::{check_growth, members_to_expand};
+use crate::legalize::expand::{BuildMore, check_growth, members_to_expand};
 use crate::legalize::whole::remove_unreachable_blocks;
+use crate::mapping::memory::space;
 
 /// An `alloca`, and a number of bytes into it.
 type Part = (InstId, u64);
@@ -34,6 +35,7 @@ pub fn promote_variables(module: &mut Module, target: &Target) -> Result<()> {
         |module, _, body| {
             remove_unreachable_blocks(module, body);
             remove_memory_hints(module, body);
+            remove_thread_safety(module, body);
             let cfg = Cfg::new(body);
             loop {
                 let parts = find_parts(module, body, &cfg);
@@ -57,6 +59,42 @@ pub fn remove_memory_hints(module: &Module, body: &mut Body) {
         let called = module.callee(body, inst).and_then(|id| module.intrinsic_of(id));
         if let Some(LifetimeStart | LifetimeEnd | InvariantStart | InvariantEnd | Assume) = called {
             body.replace(inst, module.poison(body[inst].ty), &mut replacements);
+        }
+    }
+    body.apply(&replacements);
+}
+
+/// clang guards a static local's initialisation against other threads, but it is private.
+fn remove_thread_safety(module: &Module, body: &mut Body) {
+    let mut replacements = Replacements::new();
+    for inst in body.insts().collect::<Vec<_>>() {
+        let (op, ty) = (body[inst].op, body[inst].ty);
+        let Some(&pointer) = body.operands(inst).get(usize::from(!matches!(op, Op::Load(_))))
+        else {
+            continue;
+        };
+        if !matches!(
+            module.address_space(module.type_of(body, pointer)),
+            Some(space::FUNCTION | space::PRIVATE)
+        ) {
+            continue;
+        }
+        let callee = module.callee(body, inst).filter(|&id| module.is_declaration(id));
+        let mut b = Builder::before(module, body, inst);
+        match (op, callee.map(|id| module.global_name(id))) {
+            (Op::Load(access), _) => body.set_op(inst, Op::Load(Access::aligned(access.align))),
+            (Op::Store(access), _) => body.set_op(inst, Op::Store(Access::aligned(access.align))),
+            (_, Some(b"__cxa_guard_acquire")) if module.int_width(ty).is_some() => {
+                let is_done = b.load(TypeId::I8, pointer, None);
+                let is_first = b.compare_with(IntPredicate::Eq, is_done, 0);
+                let result = b.resize(is_first, ty, false);
+                body.replace(inst, result, &mut replacements);
+            }
+            (_, Some(b"__cxa_guard_release")) if ty == TypeId::VOID => {
+                b.store(module.const_int(TypeId::I8, 1), pointer, None);
+                body.remove(inst);
+            }
+            _ => {}
         }
     }
     body.apply(&replacements);

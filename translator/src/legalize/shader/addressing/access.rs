@@ -16,7 +16,7 @@ use crate::mapping::memory::space;
 pub enum Job {
     Load(TypeId),
     Store(Value),
-    /// Repeats the instruction with a pointer to this type, or to the outermost that starts there,
+    /// Repeats the instruction with a pointer to this type, or to the outermost that it accepts,
     /// as its operand at this position.
     Lend(usize, Option<TypeId>),
 }
@@ -104,12 +104,22 @@ impl Accessor<'_> {
         }
         if !is_image
             && offset.fixed() == Some(0)
-            && job.accessed(b).is_none_or(|ty| ty == shape.ty && shape.is_as_declared(b.module))
+            && job.accessed(b).map_or_else(
+                || super::exact::accepts(b.module, b.body, self.inst, shape.ty),
+                |ty| ty == shape.ty && shape.is_as_declared(b.module),
+            )
         {
             return Ok(self.perform(b, job));
         }
         match &shape.parts {
             Parts::None => self.scalar(b, shape, offset, job),
+            // Blocks that end in a runtime array overlap in the data layout.
+            Parts::Repeated { element, stride, .. } if element.size > *stride => {
+                Err(Error::unsupported(
+                    "a byte offset does not tell which buffer of this array is meant",
+                )
+                .with_help("index the array by its own type"))
+            }
             Parts::Repeated { element, len, stride } if *stride > 0 => {
                 let Some((index, within)) =
                     element_at(b, element, *stride as i64, offset, job.size(b))

@@ -21,6 +21,38 @@ fn declared(module: &Module, body: &Body, pointer: Value) -> Option<TypeId> {
     }
 }
 
+/// What follows `__spirv_` in the name of a call's callee.
+fn instruction_name<'m>(module: &'m Module, body: &Body, inst: InstId) -> Option<&'m [u8]> {
+    let name = module.global_name(module.callee(body, inst)?);
+    let skip_length =
+        |rest: &'m [u8]| &rest[rest.iter().take_while(|it| it.is_ascii_digit()).count()..];
+    name.strip_prefix(b"_Z").map_or(name, skip_length).strip_prefix(b"__spirv_")
+}
+
+/// Whether a call that names no type for its pointer can take one to this kind of type.
+pub fn accepts(module: &Module, body: &Body, inst: InstId, pointee: TypeId) -> bool {
+    let is = |start: &str| {
+        instruction_name(module, body, inst).is_some_and(|it| it.starts_with(start.as_bytes()))
+    };
+    let is_struct = module.struct_body(pointee).is_some();
+    if is("ArrayLength") {
+        is_struct
+    } else if is("CooperativeVector") {
+        module.is_aggregate(pointee) && !is_struct
+    } else {
+        !module.is_aggregate(pointee)
+            || !["CooperativeMatrix", "glsl_Modf", "glsl_Frexp"].into_iter().any(is)
+    }
+}
+
+/// Whether this steps a buffer's address by bytes of the data layout, which need not be the buffer's.
+pub fn steps_by_bytes(module: &Module, body: &Body, inst: InstId) -> bool {
+    body[inst].op == (Op::Gep { source: TypeId::I8 })
+        && module.address_space(body[inst].ty) == Some(space::PHYSICAL)
+        && body.attachments[inst] == spv_ir::AttachmentsId::EMPTY
+        && body.operands(inst)[1..].iter().any(|&index| !module.is_zero(index))
+}
+
 /// The position of the pointer that an instruction goes through, and the type that it wants there.
 pub fn wanted(module: &Module, body: &Body, inst: InstId) -> Option<(usize, TypeId)> {
     let type_at = |position: usize| Some(module.type_of(body, *body.operands(inst).get(position)?));
@@ -29,21 +61,13 @@ pub fn wanted(module: &Module, body: &Body, inst: InstId) -> Option<(usize, Type
         Op::Load(_) | Op::AtomicRmw(..) => Some((0, body[inst].ty)),
         Op::CmpXchg { .. } => Some((0, type_at(1)?)),
         Op::Store(_) => Some((1, type_at(0)?)),
-        Op::Call(_) => {
-            let name = module.global_name(module.callee(body, inst)?);
-            let name = name.strip_prefix(b"_Z").map_or(name, |rest| {
-                &rest[rest.iter().take_while(|it| it.is_ascii_digit()).count()..]
-            });
-            match name.strip_prefix(b"__spirv_") {
-                Some(name) if name.starts_with(b"AtomicStore") => Some((1, type_at(4)?)),
-                Some(name)
-                    if name.starts_with(b"Atomic") || name.starts_with(b"glsl_Interpolate") =>
-                {
-                    Some((1, body[inst].ty))
-                }
-                _ => None,
+        Op::Call(_) => match instruction_name(module, body, inst) {
+            Some(name) if name.starts_with(b"AtomicStore") => Some((1, type_at(4)?)),
+            Some(name) if name.starts_with(b"Atomic") || name.starts_with(b"glsl_Interpolate") => {
+                Some((1, body[inst].ty))
             }
-        }
+            _ => None,
+        },
         _ => None,
     }
 }
@@ -75,11 +99,20 @@ pub fn is_transfer(module: &Module, body: &Body, inst: InstId) -> Option<Intrins
 /// Whether lowering takes an instruction, provided that it takes those before it.
 pub fn is_exact(module: &Module, body: &Body, inst: InstId) -> bool {
     let (spv_ir::Inst { op, ty, .. }, operands) = (body[inst], body.operands(inst));
+    if steps_by_bytes(module, body, inst) {
+        return false;
+    }
     if matches!(op, Op::Phi | Op::Select) {
         return !module.is_pointer(ty) || may_vary(module, ty);
     }
     let Some((position, wanted)) = wanted(module, body, inst) else {
-        return is_transfer(module, body, inst).is_none();
+        let is_taken = |&argument: &Value| {
+            let pointee =
+                declared(module, body, argument).filter(|_| is_logical(module, body, argument));
+            pointee.is_none_or(|pointee| accepts(module, body, inst, pointee))
+        };
+        return is_transfer(module, body, inst).is_none()
+            && module.call_arguments(body, inst).iter().all(is_taken);
     };
     let Some(&pointer) = operands.get(position).filter(|&&it| is_logical(module, body, it)) else {
         return true;

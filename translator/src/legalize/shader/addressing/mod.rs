@@ -43,7 +43,8 @@ fn unresolved() -> Error {
 }
 
 pub fn legalize_pointers(module: &mut Module, target: &Target) -> Result<()> {
-    if target.is_lifted && target.untyped_pointers {
+    // An untyped pointer may be used as any type.
+    if target.is_lifted && target.allowance.extensions.names("SPV_KHR_untyped_pointers") {
         return Ok(());
     }
     let mut roots = Roots::new(target.is_lifted);
@@ -97,6 +98,10 @@ impl Places<'_> {
         let operands = Values::from_slice(b.body.operands(inst));
         let follows_handles = !self.roots.shapes.keeps_types;
         let is_followed = |ty| module.is_pointer(ty) || follows_handles && is_handle(module, ty);
+        if exact::steps_by_bytes(module, b.body, inst) {
+            return Err(Error::unsupported("a buffer's address cannot be stepped by bytes")
+                .with_help("index the type that it points to"));
+        }
         if matches!(op, Op::Debug(_)) || is_followed(ty) && self.of(module, inst.into())?.is_some()
         {
             return Ok(None);
@@ -156,6 +161,12 @@ impl Places<'_> {
                     }
                 }
                 return Ok(None);
+            }
+            (Op::Call(_), _)
+                if references.len() > 1
+                    && module.callee(b.body, inst).is_none_or(|id| module.is_declaration(id)) =>
+            {
+                return Err(unresolved());
             }
             _ if matches!(op, Op::Call(_)) || op.access().is_some() => {
                 Job::Lend(position, wanted.map(|(_, ty)| ty))

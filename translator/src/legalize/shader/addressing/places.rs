@@ -3,6 +3,8 @@
 //! Where a phi or a select chooses between places, the choice is made again between numbers: which
 //! variable, which resource of an array, and how far in.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use spv_ir::analysis::Cfg;
@@ -34,6 +36,8 @@ pub struct Places<'a> {
     choosers: HashMap<InstId, [InstId; 3]>,
     /// The loads of handles, as numbers.
     reloaded: HashMap<InstId, [Value; 2]>,
+    /// The resources whose handles are stored.
+    in_memory: BTreeSet<RootId>,
     has_divergent_slots: bool,
 }
 
@@ -54,8 +58,11 @@ impl<'a> Places<'a> {
         let followed: Vec<InstId> = in_order.filter(|&inst| is_followed(body[inst].ty)).collect();
         let has_divergent_slots =
             body.insts().any(|inst| Spv::called_by(module, body, inst) == Some(Spv::NonUniform));
-        let (known, choosers, reloaded) = Default::default();
-        let mut places = Self { roots, known, choosers, reloaded, has_divergent_slots };
+        let stores = body.insts().filter(|&inst| matches!(body[inst].op, Op::Store(_)));
+        let mut stored: Vec<Value> = stores.map(|inst| body.operands(inst)[0]).collect();
+        stored.retain(|&value| follows_handles && is_handle(module, module.type_of(body, value)));
+        let (known, choosers, reloaded, in_memory) = Default::default();
+        let mut places = Self { roots, known, choosers, reloaded, in_memory, has_divergent_slots };
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for &inst in &followed {
@@ -63,6 +70,10 @@ impl<'a> Places<'a> {
                 let place = place.map_err(|error| module.blame_inst(error, body, inst))?;
                 has_changed |= places.known.get(&Value::from(inst)) != Some(&place);
                 places.known.insert(inst.into(), place);
+            }
+            for &handle in &stored {
+                let place = places.of(module, handle)?;
+                places.in_memory.extend(place.into_iter().flat_map(|place| place.roots));
             }
             has_changed &= !places.choosers.is_empty() || !places.reloaded.is_empty();
         }
@@ -117,7 +128,12 @@ impl<'a> Places<'a> {
                     [0, 1].map(|lane| b.member(pair, lane))
                 });
                 let slot = Slot { index, may_diverge: true };
-                Some(Place { choice, slot, ..Place::at(module, &self.roots.resources_of(ty)) })
+                let has_type = |&root: &RootId| {
+                    self.roots.get(root).resource.is_some_and(|it| it.handle == ty)
+                };
+                let candidates: Vec<RootId> =
+                    self.in_memory.iter().copied().filter(has_type).collect();
+                Some(Place { choice, slot, ..Place::at(module, &candidates) })
             }
             (Op::Call(_), _) => self.resource_call(b, inst)?,
             _ => None,

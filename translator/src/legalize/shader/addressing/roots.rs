@@ -238,18 +238,6 @@ impl Roots {
         Some(root)
     }
 
-    /// The resources that a handle of this type could stand for.
-    pub fn resources_of(&self, handle: TypeId) -> Vec<RootId> {
-        let mut found: Vec<RootId> = self
-            .resources
-            .iter()
-            .filter(|(it, _)| it.handle == handle)
-            .map(|(_, &id)| id)
-            .collect();
-        found.sort_unstable();
-        found
-    }
-
     pub fn resource(&mut self, module: &Module, resource: Resource, name: &[u8]) -> Result<RootId> {
         if let Some(&known) = self.resources.get(&resource) {
             return Ok(known);
