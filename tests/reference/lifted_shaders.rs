@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::common::files;
-use crate::tools::{filter, tool, translate, verify};
+use crate::tools::{filter, llvm, tool, translate, verify};
 
 const STAGES: [&str; 6] = ["vert", "tesc", "frag", "comp", "task", "rahit"];
 
@@ -90,4 +90,16 @@ fn an_edit_shows() {
     let shader = compile(&files("glsl", &["vert"])[0], &[]);
     let edited = there_and_back(&shader, |ir| ir.replace("= fmul ", "= fdiv "));
     assert_eq!(facts(&edited, &["OpFMul", "OpFDiv"]), ["OpFDiv".into()].into());
+}
+
+#[test]
+fn llvm_keeps_the_buffers_of_an_array_apart() {
+    let shader = compile(&crate::common::root().join("tests/glsl/buffer_array.comp"), &[]);
+    let optimise = |ir: String| {
+        String::from_utf8(filter(llvm(22, "opt").args(["-O2", "-S"]), ir.as_bytes())).unwrap()
+    };
+    assert_eq!(
+        facts(&there_and_back(&shader, optimise), &["OpIAdd", "OpShift"]),
+        ["OpIAdd".into()].into()
+    );
 }

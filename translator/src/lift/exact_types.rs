@@ -25,6 +25,12 @@ impl BodyLifter<'_, '_> {
         Ok(())
     }
 
+    /// Whether a call stands for all of an access chain, and not for what a GEP could not index.
+    fn is_whole_chain(&self, entry: Entry, call: InstId) -> bool {
+        matches!(entry.op(), Some(Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain))
+            && self.body.operands(call).len() == entry.arguments().len() + 1
+    }
+
     fn type_id(&self, value: Id) -> Option<Id> {
         self.cx.spirv.definition(value)?.result_type()
     }
@@ -53,7 +59,7 @@ impl BodyLifter<'_, '_> {
             Ir::Load(_) if is_through_untyped() => result,
             Ir::Store(_) if is_through_untyped() => operand(1),
             Ir::Load(_) | Ir::Store(_) => physical(),
-            Ir::Call(_) if is_chain(entry) => result,
+            Ir::Call(_) if self.is_whole_chain(entry, inst) => result,
             Ir::Call(_) if class == Some(Class::Atomic) => physical(),
             Ir::Cast(CastOp::Trunc | CastOp::SExt) if cx.module.int_width(ty) < Some(32) => result,
             Ir::Phi if cx.module.is_pointer(ty) => match result {
@@ -80,7 +86,7 @@ impl BodyLifter<'_, '_> {
     fn exact_signature(&self, entry: Entry, inst: InstId) -> Result<Option<NodeId>> {
         let cx = self.cx;
         let types: Vec<Option<Id>> = match (self.body[inst].op, entry.result_type()) {
-            (Ir::Call(_), _) if is_chain(entry) => {
+            (Ir::Call(_), _) if self.is_whole_chain(entry, inst) => {
                 vec![None, entry.arguments().first().and_then(|&base| self.type_id(base))]
             }
             // A pointer that may be stepped has its stride on its type.
@@ -112,8 +118,4 @@ impl BodyLifter<'_, '_> {
         let nodes = types.into_iter().map(|ty| ty.map(|ty| cx.record(ty)).transpose());
         Ok(cx.signature_node(&nodes.collect::<Result<Vec<_>>>()?))
     }
-}
-
-fn is_chain(entry: Entry) -> bool {
-    matches!(entry.op(), Some(Op::AccessChain | Op::InBoundsAccessChain | Op::PtrAccessChain))
 }

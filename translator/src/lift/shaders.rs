@@ -130,6 +130,14 @@ impl Lifter<'_> {
     }
 }
 
+/// Whether this is an array of buffers that end in a runtime array. To LLVM, those would overlap.
+fn has_open_elements(module: &spv_ir::Module, ty: TypeId) -> bool {
+    let spv_ir::Type::Array { element, .. } = *module.ty(ty) else { return false };
+    let last = module.struct_body(element).and_then(|body| body.fields.last());
+    last.is_some_and(|&last| matches!(module.ty(last), spv_ir::Type::Array { len: 0, .. }))
+        || has_open_elements(module, element)
+}
+
 impl BodyLifter<'_, '_> {
     /// Whether LLVM's way to compute an instruction needs what Vulkan lacks or leaves undefined.
     pub fn stays_a_call(
@@ -145,9 +153,10 @@ impl BodyLifter<'_, '_> {
         Ok(match op {
             SMod | FMod | IAddCarry | ISubBorrow | UMulExtended | SMulExtended | BitCount
             | BitReverse | PtrEqual | PtrNotEqual | PtrDiff => !entry.is(SpecConstantOp),
-            // LLVM would turn these into byte offsets by its own layout, with no variable to undo that by.
+            // LLVM would turn these into byte offsets by its own layout, and that cannot be undone.
             AccessChain | InBoundsAccessChain | PtrAccessChain => {
                 cx.module.address_space(ty) == Some(space::PHYSICAL)
+                    || first()?.pointee.is_some_and(|whole| has_open_elements(&cx.module, whole))
             }
             _ if crate::mapping::callees::starts_with_type(op) => true,
             Bitcast => cx.module.is_pointer(ty) != cx.module.is_pointer(first()?.ty),

@@ -267,6 +267,26 @@ impl Emitter<'_> {
                     self.inferred(inst.into()),
                 )
             }
+            (Operation::Core(Op::AccessChain | Op::InBoundsAccessChain), Some(base))
+                if let Some(ty) = attached =>
+            {
+                let member = |ty, &index| {
+                    self.module.member_type(
+                        ty,
+                        self.module
+                            .as_bits(index)
+                            .filter(|_| self.module.struct_body(ty).is_some())
+                            .unwrap_or(0),
+                    )
+                };
+                (
+                    ty,
+                    arguments[1..]
+                        .iter()
+                        .try_fold(base.pointee, member)
+                        .unwrap_or(self.inferred(inst.into())),
+                )
+            }
             _ if self.module.is_pointer(result) => (
                 attached.map_or_else(|| self.ty_to(result, self.inferred(inst.into())), Ok)?,
                 self.inferred(inst.into()),

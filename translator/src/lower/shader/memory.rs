@@ -5,7 +5,7 @@ use spv_ir::{
 };
 
 use crate::lower::emitter::{Emitter, Lowered};
-use crate::lower::fragment::{Word, Words, words};
+use crate::lower::fragment::{RefKind, Word, Words, words};
 use crate::lower::memory::alignment_word;
 use crate::mapping::memory::space;
 use crate::mapping::metadata;
@@ -105,8 +105,9 @@ impl Emitter<'_> {
         let Some((&first, path)) = indices.split_first() else { return Ok(base) };
         let steps = !self.module.is_zero(first);
         let space = self.module.address_space(self.type_of(pointer));
-        let may_step =
-            cx.target.is_lifted && matches!(space, Some(space::STORAGE_BUFFER | space::LOCAL));
+        let has_stride =
+            matches!(base.ty.kind(), RefKind::Decl(decl) if !cx.decls[decl].notes.words.is_empty());
+        let may_step = has_stride || cx.target.is_lifted && space == Some(space::LOCAL);
         // Without a variable, nothing tells how LLVM's offsets stand to the real ones.
         let is_untyped = cx.declared_op(self.value(pointer)?.ty) == Some(Op::TypeUntypedPointerKHR);
         if steps && !may_step || is_untyped || space == Some(space::PHYSICAL) {
