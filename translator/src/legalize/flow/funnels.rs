@@ -11,8 +11,9 @@ use spv_ir::{
 use super::regions::{Regions, is_convergent};
 use super::repair::Repair;
 
-/// Cycles that nest deeper than this share one loop, so that any graph fits what drivers take.
-const LOOP_DEPTH: usize = 32;
+/// If cycles nest deeper than this, all below the first level share one loop. So any graph fits
+/// what drivers take, and they are spared carrying the shared loop's variables through many others.
+const LOOP_DEPTH: usize = 64;
 
 /// Sharing a loop changes which invocations run a convergent call together, so a function with one
 /// keeps its loops apart up to this depth, and is refused past it.
@@ -84,17 +85,44 @@ pub fn is_tangled(module: &Module, body: &Body, regions: &Regions) -> bool {
         || deepest > LOOP_DEPTH && deepest > depth_limit(module, body)
 }
 
-/// Gives each cycle one entry, outermost first. The cycles inside it are those that remain once
-/// the edges to its entries are cut.
+/// Gives each cycle one entry.
 pub fn untangle(module: &Module, body: &mut Body, cfg: &Cfg, repair: &mut Repair) -> Result<()> {
     let limit = depth_limit(module, body);
-    let mut cut: IdSet<BlockId> = body.entry().into_iter().collect();
+    let mut found = tangles(cfg, limit);
+    if found.iter().any(|tangle| tangle.shared.is_some()) {
+        if limit == CONVERGENT_LOOP_DEPTH {
+            let all = found.iter().filter_map(|tangle| tangle.shared.as_ref());
+            refuse_convergent(module, body, all.flatten().copied())?;
+        } else {
+            found = tangles(cfg, 2);
+        }
+        repair.crosses_back_edges = true;
+    }
+    for Tangle { entries, .. } in found {
+        let sources = entries.iter().flat_map(|&to| cfg.predecessors(to)).copied();
+        let header = funnel(module, body, sources, &entries, b"dispatch");
+        entries.iter().for_each(|&entry| repair.carriers[entry] = Some(header));
+    }
+    Ok(())
+}
+
+/// A cycle that needs a new header.
+struct Tangle {
+    entries: Vec<BlockId>,
+    /// Its blocks, if the cycles inside it are to share that header.
+    shared: Option<Vec<BlockId>>,
+}
+
+/// Outermost first. The cycles inside one are those that remain once the edges to its entries are
+/// cut; at the last level, their entries count as its own.
+fn tangles(cfg: &Cfg, levels: usize) -> Vec<Tangle> {
+    let mut cut: IdSet<BlockId> = cfg.reverse_postorder().first().copied().into_iter().collect();
     let mut places = SideTable::<BlockId, usize>::with_len(cfg.node_count());
-    let mut work = vec![(cfg.reverse_postorder().to_vec(), 1)];
-    while let Some((blocks, depth)) = work.pop() {
+    let (mut found, mut work) = (Vec::new(), vec![(cfg.reverse_postorder().to_vec(), 1)]);
+    while let Some((blocks, level)) = work.pop() {
         for cycle in cycles(cfg, &blocks, &cut, &mut places) {
             (1..).zip(&cycle).for_each(|(place, &block)| places[block] = place);
-            let is_last = depth == limit;
+            let is_last = level == levels;
             let is_entry = |&to: &BlockId| {
                 let enters =
                     |&from: &BlockId| places[from] == 0 || is_last && places[from] >= places[to];
@@ -102,26 +130,24 @@ pub fn untangle(module: &Module, body: &mut Body, cfg: &Cfg, repair: &mut Repair
             };
             let entries: Vec<BlockId> = cycle.iter().copied().filter(is_entry).collect();
             cycle.iter().for_each(|&block| places[block] = 0);
+            cut.extend(entries.iter().copied());
             if entries.len() > 1 {
-                if is_last {
-                    refuse_convergent(module, body, &cycle)?;
-                    repair.crosses_back_edges = true;
-                }
-                let sources = entries.iter().flat_map(|&to| cfg.predecessors(to)).copied();
-                let header = funnel(module, body, sources, &entries, b"dispatch");
-                entries.iter().for_each(|&entry| repair.carriers[entry] = Some(header));
+                found.push(Tangle { entries, shared: is_last.then(|| cycle.clone()) });
             }
-            cut.extend(entries);
             if !is_last {
-                work.push((cycle, depth + 1));
+                work.push((cycle, level + 1));
             }
         }
     }
-    Ok(())
+    found
 }
 
-fn refuse_convergent(module: &Module, body: &Body, blocks: &[BlockId]) -> Result<()> {
-    let mut insts = blocks.iter().flat_map(|&block| body.insts_of(block));
+fn refuse_convergent(
+    module: &Module,
+    body: &Body,
+    blocks: impl Iterator<Item = BlockId>,
+) -> Result<()> {
+    let mut insts = blocks.flat_map(|block| body.insts_of(block));
     let Some(call) = insts.find(|&inst| is_convergent(module, body, inst)) else { return Ok(()) };
     Err(module.blame_inst(too_deep(), body, call))
 }
