@@ -7,7 +7,7 @@ define void @main() "hlsl.numthreads"="1,1,1" "hlsl.shader"="compute" {
 entry:
   %first = load i32, ptr addrspace(3) @state
   %small = icmp ult i32 %first, 9
-  br i1 %small, label %grow, label %shrink, !hlsl.controlflow.hint !0
+  br i1 %small, label %grow, label %shrink
 
 grow:
   %low = phi i32 [ %first, %entry ], [ %half, %shrink ]
@@ -27,5 +27,3 @@ keep:
 done:
   ret void
 }
-
-!0 = !{!"hlsl.controlflow.hint", i32 1}
