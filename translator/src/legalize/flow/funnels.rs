@@ -5,7 +5,8 @@ use hashbrown::HashMap;
 use spv_ir::analysis::Cfg;
 use spv_ir::entity::{IdSet, SideTable};
 use spv_ir::{
-    BlockId, Body, Builder, Error, IntPredicate, Module, Op, Position, Result, TypeId, Value,
+    BlockId, Body, Builder, Error, InstId, IntPredicate, Module, Op, Position, Result, Type,
+    TypeId, Value,
 };
 
 use super::regions::{Regions, is_convergent};
@@ -19,49 +20,98 @@ const LOOP_DEPTH: usize = 64;
 /// keeps its loops apart up to this depth, and is refused past it.
 pub const CONVERGENT_LOOP_DEPTH: usize = 256;
 
+/// Values that edges take through a funnel, in phis that all its targets share.
+#[derive(Default)]
+struct Cargo {
+    types: Vec<TypeId>,
+    /// By source, target and place in `types`.
+    values: HashMap<(BlockId, BlockId, usize), Value>,
+    /// The phis of the targets, each with the place that is to feed it.
+    receivers: Vec<(InstId, usize)>,
+}
+
+impl Cargo {
+    /// Only one target is entered at a time, so one set of variables serves for the scalars of all.
+    fn of_phis(module: &Module, body: &Body, targets: &[BlockId]) -> Self {
+        let (mut cargo, mut places) = (Self::default(), HashMap::new());
+        for &to in targets {
+            let mut counts = HashMap::<TypeId, usize>::new();
+            for phi in body.phis(to) {
+                let ty = body[phi].ty;
+                if !matches!(module.ty(ty), Type::Int(_) | Type::Float(_)) {
+                    continue;
+                }
+                let count = counts.entry(ty).or_default();
+                *count += 1;
+                let place = *places.entry((ty, *count)).or_insert_with(|| {
+                    cargo.types.push(ty);
+                    cargo.types.len() - 1
+                });
+                cargo.values.extend(body.incoming(phi).map(|(it, from)| ((from, to, place), it)));
+                cargo.receivers.push((phi, place));
+            }
+        }
+        cargo
+    }
+}
+
 /// Returns the new block that all the edges from `sources` to `targets` now pass.
 fn funnel(
     module: &Module,
     body: &mut Body,
     sources: impl Iterator<Item = BlockId>,
     targets: &[BlockId],
+    cargo: &Cargo,
     name: &[u8],
 ) -> BlockId {
     let numbers: HashMap<BlockId, Value> =
         (0..).zip(targets).map(|(number, &to)| (to, module.const_i32(number))).collect();
     let fork = body.add_block();
     body.set_name(fork, name);
-    let (mut incoming, mut seen) = (Vec::new(), IdSet::new());
+    // The target's number follows the cargo.
+    let number_place = cargo.types.len();
+    let (mut incoming, mut seen) = (vec![Vec::new(); number_place + 1], IdSet::new());
     for from in sources.filter(|&from| seen.insert(from)) {
         let Some(branch) = body.terminator(from) else { continue };
         let (op, operands) = (body[branch].op, body.operands(branch).to_vec());
         let mut build = Builder::before(module, body, branch);
-        // The first edge, which is a switch's default if that is among them, needs no test.
-        let (mut chosen, mut first, mut edges) = (None, None, 0);
-        for (place, operand) in operands.iter().enumerate() {
-            let Some(&number) = operand.as_block().and_then(|to| numbers.get(&to)) else {
+        let (mut chosen, mut first, mut edges) = (vec![None; number_place + 1], None, 0);
+        for (at, operand) in operands.iter().enumerate() {
+            let Some(to) = operand.as_block().filter(|to| numbers.contains_key(to)) else {
                 continue;
             };
-            build.body.operands_mut(branch)[place] = fork.into();
+            build.body.operands_mut(branch)[at] = fork.into();
             edges += 1;
-            let so_far = *chosen.get_or_insert(number);
-            if *first.get_or_insert(number) == number {
-                continue;
+            // The first edge, which is a switch's default if that is among them, needs no test.
+            let is_taken = (*first.get_or_insert(to) != to && op == Op::Switch)
+                .then(|| build.icmp(IntPredicate::Eq, operands[0], operands[at - 1]));
+            let values =
+                (0..number_place).map(|place| cargo.values.get(&(from, to, place)).copied());
+            for (chosen, value) in chosen.iter_mut().zip(values.chain([Some(numbers[&to])])) {
+                *chosen = match (chosen.zip(value), is_taken) {
+                    (None, _) => chosen.or(value),
+                    (Some((so_far, value)), _) if so_far == value || first == Some(to) => *chosen,
+                    (Some((so_far, value)), Some(test)) => Some(build.select(test, value, so_far)),
+                    (Some((so_far, value)), None) => Some(build.select(operands[0], so_far, value)),
+                };
             }
-            chosen = Some(if op == Op::CondBr {
-                build.select(operands[0], so_far, number)
-            } else {
-                let is_taken = build.icmp(IntPredicate::Eq, operands[0], operands[place - 1]);
-                build.select(is_taken, number, so_far)
-            });
         }
-        incoming.extend(chosen.into_iter().flat_map(|it| std::iter::repeat_n((it, from), edges)));
+        for (place, chosen) in chosen.into_iter().enumerate().take_while(|_| edges != 0) {
+            let value = chosen.unwrap_or_else(|| module.poison(cargo.types[place]));
+            incoming[place].extend(std::iter::repeat_n((value, from), edges));
+        }
     }
     let mut build = Builder::new(module, body, Position::End(fork));
-    let selector = build.phi(TypeId::I32, &incoming).into();
+    let types = cargo.types.iter().copied().chain([TypeId::I32]);
+    let phis: Vec<Value> =
+        types.zip(&incoming).map(|(ty, from)| build.phi(ty, from).into()).collect();
     let cases = targets[1..].iter().flat_map(|to| [numbers[to], Value::from(*to)]);
-    let operands: Vec<Value> = [selector, targets[0].into()].into_iter().chain(cases).collect();
+    let operands: Vec<Value> =
+        [phis[number_place], targets[0].into()].into_iter().chain(cases).collect();
     build.value(Op::Switch, TypeId::VOID, &operands);
+    for &(phi, place) in &cargo.receivers {
+        body.set_operands(phi, &[phis[place], fork.into()]);
+    }
     fork
 }
 
@@ -100,7 +150,8 @@ pub fn untangle(module: &Module, body: &mut Body, cfg: &Cfg, repair: &mut Repair
     }
     for Tangle { entries, .. } in found {
         let sources = entries.iter().flat_map(|&to| cfg.predecessors(to)).copied();
-        let header = funnel(module, body, sources, &entries, b"dispatch");
+        let cargo = Cargo::of_phis(module, body, &entries);
+        let header = funnel(module, body, sources, &entries, &cargo, b"dispatch");
         entries.iter().for_each(|&entry| repair.carriers[entry] = Some(header));
     }
     Ok(())
@@ -207,7 +258,14 @@ pub fn merge_exits(module: &Module, body: &mut Body, regions: &Regions, repair: 
         let targets: Vec<_> =
             edges.iter().map(|edge| edge.1).filter(|&to| seen.insert(to)).collect();
         if targets.len() > 1 {
-            let fork = funnel(module, body, edges.iter().map(|edge| edge.0), &targets, b"exit");
+            let fork = funnel(
+                module,
+                body,
+                edges.iter().map(|edge| edge.0),
+                &targets,
+                &Cargo::default(),
+                b"exit",
+            );
             edges = targets.iter().map(|&to| (fork, to)).collect();
         }
         if let Some(parent) = loops.parent(id) {

@@ -99,18 +99,20 @@ impl Repair {
     }
 }
 
-/// The phis of the blocks whose predecessors have changed.
+/// The phis that do not list their blocks' predecessors.
 fn stale_phis(body: &Body, cfg: &Cfg) -> Vec<(InstId, BlockId)> {
+    fn sorted(blocks: impl Iterator<Item = BlockId>) -> SmallVec<[usize; 8]> {
+        let mut indices: SmallVec<[usize; 8]> = blocks.map(BlockId::index).collect();
+        indices.sort_unstable();
+        indices
+    }
     let mut stale = Vec::new();
-    for block in body.blocks() {
-        let Some(first) = body.phis(block).next() else { continue };
-        let mut old: SmallVec<[usize; 8]> = body.incoming(first).map(|it| it.1.index()).collect();
-        let mut new: SmallVec<[usize; 8]> =
-            cfg.predecessors(block).iter().map(|from| from.index()).collect();
-        old.sort_unstable();
-        new.sort_unstable();
-        if !old.is_empty() && old != new {
-            stale.extend(body.phis(block).map(|phi| (phi, block)));
+    for block in body.blocks().filter(|&block| body.phis(block).next().is_some()) {
+        let new = sorted(cfg.predecessors(block).iter().copied());
+        for phi in body.phis(block).filter(|&phi| !body.operands(phi).is_empty()) {
+            if sorted(body.incoming(phi).map(|(_, from)| from)) != new {
+                stale.push((phi, block));
+            }
         }
     }
     stale

@@ -69,7 +69,7 @@ fn notes(module: &Module, argument: u32) -> Vec<u32> {
                 Op::Call(_) if module.callee(body, inst) == module.find_global("note") => {
                     notes.push(at(1))
                 }
-                Op::Select => values[inst.index()] = Some(at(2 - at(0) as usize)),
+                Op::Select => values[inst.index()] = get(&values, operands[2 - at(0) as usize]),
                 Op::Store(_) => {
                     values[operands[1].as_inst().unwrap().index()] = get(&values, operands[0])
                 }
