@@ -19,6 +19,10 @@ use super::repair::Repair;
 /// 1023 levels, but lavapipe only 80.
 const SELECTION_DEPTH: usize = 48;
 
+/// A switch with more edges than this is left through its merge alone. Mesa nests each case inside
+/// the last if that ends in a `break` or a `continue`, and lavapipe then passes its limit.
+const WIDE_SWITCH: usize = 16;
+
 /// An operand of a terminator, which is yet to be given its block.
 type Edge = (InstId, usize);
 
@@ -47,6 +51,7 @@ struct OpenLoop {
     id: LoopId,
     continue_target: BlockId,
     breaks: Outflow,
+    is_in_wide_switch: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -190,12 +195,17 @@ impl Nesting<'_> {
         self.repair.carriers[first] = Some(header);
         let continue_target = self.body.create_block();
         let unmerged = self.mark(header, Some(continue_target), self.controls.loops[first].clone());
-        self.open.push(OpenLoop { id, continue_target, breaks: Outflow::default() });
+        self.open.push(OpenLoop {
+            id,
+            continue_target,
+            breaks: Outflow::default(),
+            is_in_wide_switch: false,
+        });
 
         let base = self.waiting.len();
         let flow = self.place_block(first, Outflow::along([edge]), depth);
         let mut flow = self.drain(base, flow, depth);
-        // What is still on its way has left an inner loop, to repeat this one or to leave it too.
+        // What is still on its way has left an inner construct, to repeat this one or to leave it too.
         let repeating = std::mem::take(&mut self.awaited[first]);
         let jumps = flow.jumps - repeating;
         let mut breaks = self.open.pop().map(|open| open.breaks).unwrap_or_default();
@@ -243,6 +253,8 @@ impl Nesting<'_> {
 
         let mut outflow = Outflow { unmerged, ..Outflow::default() };
         let mut has_noted = false;
+        let was_wide = self.open.last().is_some_and(|open| open.is_in_wide_switch);
+        self.set_wide(was_wide || edges.len() > WIDE_SWITCH);
         for group in edges.chunk_by(|one, other| one.0 == other.0) {
             let (to, flow) = (group[0].0, Outflow::along(group.iter().map(|edge| edge.1)));
             let way = self.way_to(to);
@@ -259,7 +271,14 @@ impl Nesting<'_> {
             };
             outflow.absorb(flow);
         }
+        self.set_wide(was_wide);
         outflow
+    }
+
+    fn set_wide(&mut self, is_wide: bool) {
+        if let Some(open) = self.open.last_mut() {
+            open.is_in_wide_switch = is_wide;
+        }
     }
 
     /// Sends edges on their way to a block, whose number `noted_in` sets if a guard may ask.
@@ -283,7 +302,13 @@ impl Nesting<'_> {
 
 /// Questions about the original graph.
 impl Nesting<'_> {
+    /// How an edge from the present place goes.
     fn way_to(&self, to: BlockId) -> Way {
+        let is_held = self.open.last().is_some_and(|open| open.is_in_wide_switch);
+        if is_held { Way::Onward } else { self.shortest_way_to(to) }
+    }
+
+    fn shortest_way_to(&self, to: BlockId) -> Way {
         match self.open.last() {
             Some(open) if self.regions.loops.header(open.id) == to => Way::Continue,
             Some(open) if !self.regions.loops.contains(open.id, to) => Way::Break,
@@ -294,7 +319,7 @@ impl Nesting<'_> {
     /// Whether `to` is in the same loop as `from`, and is entered from there alone.
     fn follows_only(&self, from: BlockId, to: BlockId) -> bool {
         let Regions { cfg, dominators, .. } = self.regions;
-        self.way_to(to) == Way::Onward
+        self.shortest_way_to(to) == Way::Onward
             && dominators.immediate(to) == Some(from)
             && cfg.predecessors(to).iter().all(|&it| it == from || dominators.dominates(to, it))
     }

@@ -138,7 +138,7 @@ fn program(graph: &[Vec<usize>], chance: &mut Chance, has_tokens: bool) -> Strin
             "%s{at} = add i32 %x{at}, {far}\n%m{at} = mul i32 %s{at}, {}\n%v{at} = add i32 %m{at}, %y{at}\n\
              call void @note(i32 %v{at}) {bundle}\n%k{at} = lshr i32 %v{at}, {}",
             2 * chance.below(1 << 30) + 1,
-            if targets.len() > 2 { 30 } else { 31 },
+            32 - targets.len().max(2).ilog2(),
         )
         .unwrap();
         let end = match &targets[..] {
@@ -165,7 +165,7 @@ fn random_graph(chance: &mut Chance) -> Vec<Vec<usize>> {
         let count = if from + 1 == size {
             0
         } else {
-            [0, 1, 1, 1, 2, 2, 2, 2, 2, 2, 3, 4][chance.below(12)]
+            [0, 1, 1, 1, 2, 2, 2, 2, 2, 2, 4, 17][chance.below(12)]
         };
         let target = |_| match chance.below(backward) {
             0 => from.saturating_sub(chance.below(stride)).max(1),
