@@ -3,10 +3,9 @@
 use spv_ir::upgrade::ConstantExpander;
 use spv_ir::{CastOp, Error, GlobalId, Linkage, Md, Module, Op, Result, TypeId};
 
-use super::{decorated, decoration};
+use super::decoration;
 use crate::Target;
 use crate::legalize::whole::{attributes_of, prune_to};
-use crate::mapping::memory::space;
 use crate::mapping::metadata::{self, ENTRY_POINT, EXECUTION_MODE};
 use crate::spirv::spec::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
@@ -106,32 +105,4 @@ pub fn built_in_variable(module: &Module, built_in: BuiltIn) -> Option<GlobalId>
     module.globals().into_iter().find(|&id| {
         decoration(module, module.global(id).metadata, Decoration::BuiltIn) == Some(&wanted)
     })
-}
-
-/// Vulkan cannot interpolate a fragment shader's integers and doubles, and wants that said.
-pub fn flatten_inputs(module: &mut Module) {
-    fn is_flat(module: &Module, ty: TypeId) -> bool {
-        ty == TypeId::DOUBLE
-            || module.int_width(ty) > Some(1)
-            || module.contained_types(ty).any(|part| is_flat(module, part))
-    }
-    let fragment = module.md_i32(ExecutionModel::Fragment as u32);
-    let shaders: Vec<GlobalId> = metadata::rows(module, ENTRY_POINT)
-        .filter(|row| row.first() == Some(&fragment))
-        .filter_map(|row| row.get(1)?.as_value()?.as_global())
-        .collect();
-
-    if shaders.is_empty() {
-        return;
-    }
-    for id in crate::legalize::whole::reached_from(module, &shaders) {
-        let global = module.global(id);
-        if global.address_space == space::INPUT
-            && is_flat(module, global.value_type)
-            && decoration(module, global.metadata, Decoration::Flat).is_none()
-        {
-            module.global_mut(id).metadata =
-                decorated(module, global.metadata, Decoration::Flat, &[]);
-        }
-    }
 }

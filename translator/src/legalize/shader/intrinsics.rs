@@ -8,9 +8,10 @@ use spv_ir::{
 };
 
 use super::decorated;
-use super::entry_points::{built_in_variable, entry_points, flatten_inputs, group_size, prune};
+use super::entry_points::{built_in_variable, entry_points, group_size, prune};
 use super::maths::{each_vector, glsl};
 use super::names::Spv;
+use super::stages::{check_stages, flatten_inputs};
 use crate::Target;
 use crate::legalize::expand::{BuildMore, Values, expand_instructions, nothing};
 use crate::mapping::friendly::BuildFriendly;
@@ -24,6 +25,7 @@ pub fn lower_intrinsics(module: &mut Module, target: &Target) -> Result<()> {
     if target.is_lifted {
         return Ok(());
     }
+    check_stages(module)?;
     let mut plans = SideTable::<GlobalId, Option<(Spv, Option<GlobalId>)>>::new();
     for id in module.globals() {
         if let Some(spv) = Spv::of(module, id) {
@@ -108,8 +110,7 @@ fn input(spv: Spv) -> Option<(BuiltIn, u32)> {
 fn declare_input(module: &mut Module, built_in: BuiltIn, lanes: u32) -> GlobalId {
     built_in_variable(module, built_in).unwrap_or_else(|| {
         let ty = if lanes == 1 { TypeId::I32 } else { module.vector_type(TypeId::I32, lanes) };
-        let name = module
-            .symbol(grammar::enumerant_name(OperandKind::BuiltIn, built_in as u32).to_string());
+        let name = module.symbol(grammar::enumerant_name(OperandKind::BuiltIn, built_in as u32));
         let mut global = Global::new(name, ty, GlobalKind::Variable(Variable::new(None, true)));
         global.address_space = space::INPUT;
         global.metadata =

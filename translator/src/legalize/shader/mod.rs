@@ -10,6 +10,7 @@ mod intrinsics;
 mod maths;
 mod names;
 mod promote;
+mod stages;
 
 pub use addressing::legalize_pointers;
 pub use atomics::lower_atomics;

@@ -212,6 +212,15 @@ impl Places<'_> {
 
     fn perform(&mut self, b: &mut Builder, inst: InstId, place: &Place, job: Job) -> Result<Value> {
         self.each_root(b, inst, place, job.result(b, inst), |it, b| {
+            let writes = matches!(job, Job::Store(_))
+                || matches!(b.body[inst].op, Op::AtomicRmw(..) | Op::CmpXchg { .. });
+            if writes && !it.roots.shapes.keeps_types && it.root.is_read_only(b.module) {
+                return Err(Error::unsupported(
+                    "this writes to memory that a shader can only read",
+                )
+                .with_help("copy it to a local variable, or use a writable buffer"));
+            }
+
             it.visit(b, &it.root.shape, &place.offset, job)
         })
     }

@@ -48,6 +48,21 @@ pub struct Roots {
     fields: HashMap<(RootId, u64), RootId>,
 }
 
+impl Root {
+    pub fn is_read_only(&self, module: &Module) -> bool {
+        match self.resource.map(|resource| resource.numbers(module)) {
+            Some(&[class, is_writable]) => {
+                class == StorageClass::Uniform as u32 || is_writable == 0
+            }
+            Some(&[_, _, _, _, sampled, ..]) => sampled == 1,
+            _ => matches!(
+                module.address_space(module.constant_type(self.variable)),
+                Some(space::INPUT | space::PUSH_CONSTANT)
+            ),
+        }
+    }
+}
+
 impl Resource {
     pub fn is_buffer(&self, module: &Module) -> bool {
         target_name(module, self.handle) == Some(b"VulkanBuffer")

@@ -106,11 +106,7 @@ impl Accessor<'_> {
             let value = b.join_lanes(part, &lanes);
             return Ok(reinterpret(b, value, ty));
         };
-        let (format, is_sampled) = self.format(module);
-        if is_sampled {
-            return Err(Error::unsupported("this writes to a buffer that can only be read")
-                .with_help("declare it as RWBuffer"));
-        }
+        let (format, _) = self.format(module);
         let mut texel = reinterpret(b, stored, part);
         if count != 4 {
             let lanes = b.lanes(texel);
