@@ -53,9 +53,10 @@ fn run(ir: &[u8], words: usize) -> Vec<u32> {
 #[test]
 fn buffers_have_the_layout_of_hlsl() {
     for level in LEVELS {
-        let expected = [[0, 3, 4, 9, 15, 16, 2, 5, 5, 10], [1, 3, 8, 9, 15, 16, 3, 8, 11, 9]];
+        let expected =
+            [[0, 3, 4, 9, 15, 16, 2, 5, 5, 10, 402], [1, 3, 8, 9, 15, 16, 3, 8, 11, 9, 1008]];
         assert_eq!(
-            run(&compile("layout.hlsl", "compute", level), 20),
+            run(&compile("layout.hlsl", "compute", level), 22),
             expected.concat(),
             "{level}"
         );

@@ -277,10 +277,7 @@ impl Renaming<'_> {
             for &from in self.cfg.predecessors(block) {
                 let stored = self.at_end.get(&(part, from)).copied();
                 let value = stored.unwrap_or_else(|| self.entering(body, part, body[phi].ty, from));
-                let edges = body.successors(from).filter(|&to| to == block).count();
-                if !operands.contains(&from.into()) {
-                    operands.extend([value, from.into()].repeat(edges));
-                }
+                operands.extend([value, from.into()]);
             }
             body.set_operands(phi, &operands);
             done += 1;

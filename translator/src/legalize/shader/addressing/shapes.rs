@@ -165,6 +165,17 @@ impl Shape {
         Rc::new(Self { ty: module.struct_type(&[self.ty], false), size: self.size, parts })
     }
 
+    /// The size of its largest scalar.
+    fn alignment(&self) -> u64 {
+        match &self.parts {
+            Parts::None => self.size.max(1),
+            Parts::Repeated { element, .. } => element.alignment(),
+            Parts::Fields(fields) => {
+                fields.iter().map(|field| field.shape.alignment()).max().unwrap_or(1)
+            }
+        }
+    }
+
     pub fn holds_struct(&self) -> bool {
         match &self.parts {
             Parts::None => false,
@@ -237,7 +248,7 @@ impl Shape {
                     _ if has_rows => size.next_multiple_of(ROW),
                     // HLSL leaves no gap after a vector of three.
                     Some(3) => size,
-                    _ => *stride,
+                    _ => size.max(*stride).next_multiple_of(element.alignment()),
                 };
                 notes.push(note(
                     module,
@@ -252,13 +263,18 @@ impl Shape {
             Parts::Fields(fields) => {
                 let (mut members, mut end, mut source_end, mut has_drifted) =
                     (Vec::new(), 0u64, 0, false);
+                let mut shift = 0;
                 for (index, Field { offset, shape, .. }) in (0..).zip(fields) {
                     let (node, size) = shape.laid_out(module, packing, Vec::new())?;
                     let start = match packing {
-                        Packing::DataLayout => *offset,
+                        // clang packs structs with no regard for their scalars, which Vulkan forbids.
+                        Packing::DataLayout => {
+                            end.max(offset + shift).next_multiple_of(shape.alignment())
+                        }
                         Packing::ConstantBuffer if has_drifted => shape.packed_after(module, end),
                         Packing::ConstantBuffer => end + offset.saturating_sub(source_end),
                     };
+                    shift = start.saturating_sub(*offset);
                     // clang's later padding rests on a size that this member does not have.
                     has_drifted |= size != shape.size;
                     let is_vector = module.vector_len(shape.ty).is_some();
@@ -273,6 +289,9 @@ impl Shape {
                         &[index, Decoration::Offset as u32, start as u32],
                     ));
                     members.push(node);
+                }
+                if packing == Packing::DataLayout {
+                    end = end.next_multiple_of(self.alignment());
                 }
                 Ok((type_node(module, "TypeStruct", notes, &members), end))
             }
