@@ -98,9 +98,9 @@ impl BodyLifter<'_, '_> {
                     && entry.info().is_some_and(|info| info.class != Class::Atomic) =>
             {
                 let of_operand =
-                    |(place, operand): (usize, &crate::spirv::Operand)| match operand.words {
-                        &[id] if place == 0 && entry.op().is_some_and(starts_with_type) => Some(id),
-                        &[id] if operand.is_id() => self
+                    |(place, operand): (usize, &crate::spirv::Operand)| match *operand.words {
+                        [id] if place == 0 && entry.op().is_some_and(starts_with_type) => Some(id),
+                        [id] if operand.is_id() => self
                             .type_id(id)
                             .filter(|&ty| cx.ty(ty).is_ok_and(|ty| !cx.module.is_pointer(ty))),
                         _ => None,
