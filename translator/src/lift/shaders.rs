@@ -68,10 +68,14 @@ impl Lifter<'_> {
 
     /// Records the entry points, and keeps what the pipeline sees from being optimised away.
     pub(super) fn describe_shader(&mut self) -> Result<()> {
-        let mut kept = Vec::new();
+        let (mut kept, mut structs) = (Vec::new(), Vec::new());
         for entry in self.spirv.top_level() {
             let id = entry.result().unwrap_or(0);
-            if entry.is(Op::EntryPoint) {
+            if entry.is(Op::TypeStruct) {
+                let ty = self.lifted_type(id)?.ty;
+                let is_named = matches!(self.module.ty(ty), spv_ir::Type::Named(_));
+                structs.extend(is_named.then(|| Md::Value(self.module.poison(ty))));
+            } else if entry.is(Op::EntryPoint) {
                 let ([model, function], rest) = entry.split()?;
                 let function = self
                     .functions
@@ -113,6 +117,9 @@ impl Lifter<'_> {
                     ));
                 }
             }
+        }
+        if !structs.is_empty() {
+            self.module.add_named_node(metadata::STRUCTS, self.module.add_tuple(structs));
         }
         if !kept.is_empty() {
             let ty = self.module.array_type(TypeId::PTR, kept.len() as u64);

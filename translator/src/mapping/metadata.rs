@@ -45,6 +45,9 @@ pub const SIGNATURE: &str = "spirv.Signature";
 pub const ENTRY_POINT: &str = "spirv.EntryPoint";
 /// The constants that a shader declares whether or not it uses them, as [`TYPE`] spells them.
 pub const CONSTANTS: &str = "spirv.Constants";
+/// `!{TYPE poison, …}`: a shader's named structs. LLVM does not print the definition of one that
+/// only a global's attachments name.
+pub const STRUCTS: &str = "spirv.Structs";
 /// On a load or a store: `!{i32 mask, scopes…}` for the operands of Vulkan's memory model.
 pub const MEMORY_ACCESS: &str = "spirv.MemoryAccess";
 /// On a variable whose initialiser IR cannot express, that constant, as [`TYPE`] spells it.

@@ -49,6 +49,13 @@ impl Emitter<'_> {
                 None => Some(self.value(argument)?),
             });
         }
+        let compares =
+            matches!(operation, Operation::Core(Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff));
+        if let (true, &[left, right]) = (compares, arguments) {
+            let ty = self.value(if left.as_const().is_some() { right } else { left })?.ty;
+            let operands = words![self.value_as(left, ty)?, self.value_as(right, ty)?];
+            return self.operation(operation, result, TypeId::VOID, operands[..].into()).map(Some);
+        }
         let source =
             self.source(operation, result, arguments, values.first().copied().flatten())?;
         let mut expected = Expectation::new(builtin.operands);
