@@ -439,18 +439,26 @@ pub fn padding(b: &Builder, job: Job) -> Result<Value> {
 /// A scalar or a vector as the integer that fills its bytes.
 fn to_bits(b: &mut Builder, value: Value) -> Value {
     let ty = b.type_of(value);
+    if let Some(space) = b.module.address_space(ty) {
+        return b.cast(CastOp::PtrToInt, value, b.module.pointer_sized_int(space));
+    }
     let bits = b.bitcast(value, b.module.int_type(b.module.bit_size(ty).unwrap_or(1) as u32));
     b.resize_to(bits, store_size(b.module, ty) as u32 * 8, false)
 }
 
 fn from_bits(b: &mut Builder, bits: Value, ty: TypeId) -> Value {
+    if b.module.is_pointer(ty) {
+        return b.cast(CastOp::IntToPtr, bits, ty);
+    }
     let bits = b.resize_to(bits, b.module.bit_size(ty).unwrap_or(1) as u32, false);
     b.cast(CastOp::BitCast, bits, ty)
 }
 
 /// A value as another type of as many bytes.
 pub fn reinterpret(b: &mut Builder, value: Value, ty: TypeId) -> Value {
-    if b.module.bit_size(b.type_of(value)) == b.module.bit_size(ty) {
+    let from = b.type_of(value);
+    let has_pointer = from != ty && (b.module.is_pointer(from) || b.module.is_pointer(ty));
+    if !has_pointer && b.module.bit_size(from) == b.module.bit_size(ty) {
         return b.bitcast(value, ty);
     }
     let bits = to_bits(b, value);
