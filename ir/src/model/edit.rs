@@ -35,6 +35,16 @@ impl Replacements {
         value
     }
 
+    /// As [`Self::resolve`], but notes the result in `ends`, so that no chain is followed twice.
+    #[cold]
+    fn end_of_chain(&self, start: Value, ends: &mut LocalTable<Option<Value>>) -> Value {
+        let next = |&link: &Value| ends.get(link).or(self.0.get(link));
+        let chain: SmallVec<[Value; 8]> = std::iter::successors(Some(start), next).collect();
+        let (&end, links) = chain.split_last().unwrap_or((&start, &[]));
+        links.iter().for_each(|&link| ends.set(link, Some(end)));
+        end
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -42,9 +52,15 @@ impl Replacements {
 
 impl Body {
     pub fn apply(&mut self, replacements: &Replacements) {
-        if !replacements.is_empty() {
-            self.map_operands(|value| replacements.resolve(value));
+        if replacements.is_empty() {
+            return;
         }
+        let mut ends = LocalTable::default();
+        self.map_operands(|value| match replacements.0.get(value) {
+            None => value,
+            Some(new) if replacements.0.get(new).is_none() => new,
+            Some(_) => replacements.end_of_chain(value, &mut ends),
+        });
     }
 
     /// Rewrites every operand. `map` may also be shown operands that are no longer in use.

@@ -1,12 +1,13 @@
 //! Checks each constant once, however often it is used.
 
+use hashbrown::HashSet;
 use smallvec::SmallVec;
 
 use super::types::Class;
 use super::{Checker, ensure};
 use crate::{
-    ConstId, Constant, ConstantKind, Error, GlobalId, Md, NodeId, Opcode, Result, Symbol, Type,
-    TypeId, Value, ValueKind, limits,
+    ConstId, Constant, ConstantKind, Error, GlobalId, Md, Module, NodeId, Opcode, Result, Symbol,
+    Type, TypeId, Value, ValueKind, limits,
 };
 
 impl Checker<'_> {
@@ -129,7 +130,7 @@ impl Checker<'_> {
             }
             ConstantKind::BlockAddress { function, key } => {
                 ensure!(
-                    self.has_block(*function, *key),
+                    self.blocks.contains(&(*function, *key)),
                     "`blockaddress` names no block, or the entry"
                 );
                 (facts.is_scalar(Class::Pointer), "an address")
@@ -143,11 +144,17 @@ impl Checker<'_> {
         ensure!(fits, "{what} cannot have type {}", self.show(ty));
         Ok(())
     }
+}
 
-    fn has_block(&self, function: GlobalId, key: Symbol) -> bool {
-        self.module.body(function).is_some_and(|body| {
-            let named = body.address_taken.iter().find(|taken| taken.0 == key);
-            named.is_some_and(|&(_, block)| body.is_placed(block) && body.entry() != Some(block))
-        })
+/// The blocks that a `blockaddress` may name.
+pub(super) fn addressable_blocks(module: &Module) -> HashSet<(GlobalId, Symbol)> {
+    let mut blocks = HashSet::new();
+    for function in (0..module.global_count()).map(GlobalId::new) {
+        let Some(body) = module.body(function) else { continue };
+        let taken = body.address_taken.iter();
+        let sound =
+            taken.filter(|&&(_, block)| body.is_placed(block) && body.entry() != Some(block));
+        blocks.extend(sound.map(|&(key, _)| (function, key)));
     }
+    blocks
 }

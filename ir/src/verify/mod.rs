@@ -43,14 +43,15 @@ struct Checker<'m> {
     globals: Vec<globals::Facts>,
     /// Each constant's type, or `None` if it is faulty. That is an error only once it is used.
     constants: Vec<Option<TypeId>>,
+    blocks: hashbrown::HashSet<(crate::GlobalId, crate::Symbol)>,
 }
 
 impl<'m> Checker<'m> {
     fn new(module: &'m Module) -> Result<Self> {
         // This goes first, as it may intern types.
         let globals = globals::survey(module);
-        let mut checker =
-            Self { module, types: types::survey(module)?, globals, constants: Vec::new() };
+        let (types, blocks) = (types::survey(module)?, constants::addressable_blocks(module));
+        let mut checker = Self { module, types, globals, constants: Vec::new(), blocks };
         checker.survey_constants();
         Ok(checker)
     }

@@ -12,6 +12,7 @@ pub mod pointees;
 mod registry;
 mod shader;
 mod show_pointees;
+mod sites;
 mod types;
 mod vendor;
 mod whole;

@@ -1,10 +1,12 @@
 //! What a module says of itself and of its kernels: memory model, source, entry points, modes.
 
-use spv_ir::{CallingConv, Error, GlobalId, Md, Origin, Result, TypeId};
+use hashbrown::HashMap;
+use spv_ir::{CallingConv, Error, GlobalId, Md, Module, Origin, Result, TypeId};
 
 use super::Lowering;
 use super::fragment::{Fragment, Ref, Word, Words, lossy_string, string, words};
 use super::function::LoweredFunction;
+use super::reach::Reach;
 use crate::FpContract;
 use crate::mapping::metadata::{self, ARGUMENT_STRINGS, HINTED_TYPES, KERNEL_MODES};
 use crate::spirv::Need;
@@ -13,13 +15,17 @@ use crate::spirv::spec::{
     AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, Op, SourceLanguage,
 };
 
-/// What a kernel uses, through all that it calls.
-#[derive(Default)]
-pub struct Reach {
-    /// Each with whether it is an input or an output.
-    pub variables: Vec<(Ref, bool)>,
-    /// Whether it rounds a sum or a product that a driver must not fuse with another.
-    pub forbids_fusing: bool,
+/// The rows of a named list, by the function that each names at `position`.
+pub type Rows<'m> = HashMap<GlobalId, Vec<&'m [Md]>>;
+
+pub fn rows_by_function<'m>(module: &'m Module, name: &str, position: usize) -> Rows<'m> {
+    let mut found = Rows::new();
+    for row in metadata::rows(module, name) {
+        if let Some(function) = row.get(position).and_then(|it| it.as_value()?.as_global()) {
+            found.entry(function).or_default().push(row);
+        }
+    }
+    found
 }
 
 impl Lowering<'_> {
@@ -164,9 +170,7 @@ impl Lowering<'_> {
         {
             modes.push(words![ExecutionMode::VecTypeHint, hint][..].into());
         }
-        for row in metadata::rows(module, metadata::EXECUTION_MODE)
-            .filter(|row| row.first() == Some(&Md::Value(kernel.into())))
-        {
+        for row in self.modes.get(&kernel).into_iter().flatten() {
             modes.push(self.metadata_operands(listed, &row[1..], metadata::EXECUTION_MODE)?);
         }
         let forbids_fusing = match self.target.options.fp_contract {

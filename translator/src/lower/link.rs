@@ -5,15 +5,15 @@
 
 use std::borrow::Cow;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spv_ir::entity::SideTable;
 use spv_ir::{Error, GlobalId, Origin, Result};
 
 use super::Lowering;
-use super::entry_points::Reach;
 use super::fragment::{Code, DeclId, Fragment, Ref, RefKind, words};
 use super::function::LoweredFunction;
+use super::reach::{self, Reach};
 use crate::mapping::metadata::recorded_extensions;
 use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::{Capability, Op, StorageClass};
@@ -335,36 +335,20 @@ impl<'a> Linker<'a> {
     fn kernels(&self, functions: &[LoweredFunction]) -> Vec<(GlobalId, Reach)> {
         let by_id: HashMap<Ref, &LoweredFunction> =
             functions.iter().map(|function| (function.id.into(), function)).collect();
-        let reach_of = |kernel: GlobalId| {
-            let mut reach = Reach::default();
-            let mut seen: HashSet<Ref> = HashSet::from([Ref::from(kernel)]);
-            let mut work = vec![Ref::from(kernel)];
-            while let Some(id) = work.pop() {
-                if let Some(function) = by_id.get(&id) {
-                    reach.forbids_fusing |= function.forbids_fusing;
-                } else if let Some(class) = self.fragment_of(id).ok().and_then(storage_class) {
-                    reach.variables.push((
-                        id,
-                        class == StorageClass::Input as u32 || class == StorageClass::Output as u32,
-                    ));
-                }
-                work.extend(
-                    self.uses
-                        .get(&id)
-                        .into_iter()
-                        .flatten()
-                        .rev()
-                        .filter(|&&used| seen.insert(used)),
-                );
+        let own = |id: Ref| {
+            let class = || self.fragment_of(id).ok().and_then(storage_class);
+            let ends = [StorageClass::Input as u32, StorageClass::Output as u32];
+            match by_id.get(&id) {
+                Some(it) => Reach { forbids_fusing: it.forbids_fusing, ..Reach::default() },
+                None => Reach {
+                    variables: Vec::from_iter(class().map(|class| (id, ends.contains(&class)))),
+                    ..Reach::default()
+                },
             }
-            reach
         };
-        functions
-            .iter()
-            .map(|function| function.id)
-            .filter(|&id| self.cx.is_kernel(id))
-            .map(|id| (id, reach_of(id)))
-            .collect()
+        let kernels = functions.iter().map(|it| it.id).filter(|&id| self.cx.is_kernel(id));
+        let roots: Vec<Ref> = kernels.clone().map(Ref::from).collect();
+        kernels.zip(reach::of_each(&roots, &self.uses, own)).collect()
     }
 
     fn declarations(&self) -> Result<Declarations> {

@@ -23,6 +23,7 @@ mod intrinsics;
 mod link;
 mod loops;
 mod memory;
+mod reach;
 mod recorded;
 mod shader;
 mod types;
@@ -40,6 +41,7 @@ use crate::Target;
 use crate::legalize::pointees::Pointees;
 use crate::mapping::callees::Callees;
 use crate::mapping::friendly::Set;
+use crate::mapping::metadata::{ENTRY_POINT, EXECUTION_MODE};
 use crate::spirv::Need;
 use crate::spirv::spec::{BuiltIn, Op};
 
@@ -68,6 +70,8 @@ pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Resul
         sets: Cache::new(Set::ALL.len()),
         built_ins: Cache::new(BuiltIn::InstanceIndex as usize),
         type_decorations: decorations::by_type(module),
+        entry_points: entry_points::rows_by_function(module, ENTRY_POINT, 1),
+        modes: entry_points::rows_by_function(module, EXECUTION_MODE, 0),
         drops_fences: !target.allowance.is_free(Need::Op(Op::ArithmeticFenceEXT))
             && callees.includes(Intrinsic::ArithmeticFence),
         callees,
@@ -91,6 +95,8 @@ struct Lowering<'a> {
     debug: Option<debug::DebugInfo>,
     /// What `!spirv.TypeDecorations` lists for each type.
     type_decorations: HashMap<TypeId, Vec<&'a [Md]>>,
+    entry_points: entry_points::Rows<'a>,
+    modes: entry_points::Rows<'a>,
     /// Whether a fence against reassociation is lost, so that fast math must not be passed on.
     drops_fences: bool,
     decls: Interner<DeclId, Fragment>,

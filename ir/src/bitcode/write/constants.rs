@@ -217,10 +217,7 @@ impl Numbering<'_> {
             }
             ConstantKind::Expr(expr) => self.push_expression(ty, expr, operands)?,
             &ConstantKind::BlockAddress { function, key } => {
-                let position = module.body(function).and_then(|body| {
-                    let &(_, block) = body.address_taken.iter().find(|taken| taken.0 == key)?;
-                    body.blocks().position(|each| each == block)
-                });
+                let position = self.block_positions.get(&(function, key)).copied();
                 let missing = || {
                     module.blame_global(Error::malformed("a blockaddress names no block"), function)
                 };

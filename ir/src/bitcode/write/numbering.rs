@@ -74,6 +74,8 @@ pub struct Numbering<'a> {
     pub globals: Ordered<GlobalId>,
     pub constants: Vec<Entry>,
     pub constant_numbers: SideTable<ConstId, Option<u32>>,
+    /// Where each block whose address is taken stands in its function.
+    pub block_positions: HashMap<(GlobalId, Symbol), usize>,
     /// Inline assembly, which bitcode gives the type of its call.
     pub assembly: HashMap<(Value, TypeId), u32>,
     /// Those that records become, with their types, unless the module declares them.
@@ -95,6 +97,17 @@ pub struct Numbering<'a> {
     seen_attachments: IdSet<AttachmentsId>,
 }
 
+fn block_positions(module: &Module) -> HashMap<(GlobalId, Symbol), usize> {
+    let mut found = HashMap::new();
+    for (id, body) in module.bodies().into_iter().filter(|it| !it.1.address_taken.is_empty()) {
+        let mut positions = SideTable::with_len(body.block_count());
+        body.blocks().enumerate().for_each(|(at, block)| positions[block] = Some(at));
+        let taken = body.address_taken.iter();
+        found.extend(taken.filter_map(|&(key, block)| Some(((id, key), positions[block]?))));
+    }
+    found
+}
+
 impl<'a> Numbering<'a> {
     pub fn of(module: &'a Module, version: LlvmVersion) -> Result<Self> {
         let mut numbering = Self {
@@ -103,6 +116,7 @@ impl<'a> Numbering<'a> {
             globals: Ordered::default(),
             constants: Vec::new(),
             constant_numbers: SideTable::new(),
+            block_positions: block_positions(module),
             assembly: HashMap::new(),
             debug_intrinsics: Ordered::default(),
             types: Vec::new(),

@@ -5,13 +5,14 @@
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use spv_ir::analysis::{Cfg, Dominators};
+use spv_ir::analysis::Cfg;
 use spv_ir::entity::SideTable;
 use spv_ir::{
     BlockId, Body, Builder, Error, Flags, InstId, Module, Op, Opcode, Position, Replacements,
     Result, Type, TypeId, Value,
 };
 
+use crate::legalize::sites::Sites;
 use crate::mapping::friendly::Friendly;
 use crate::spirv::spec::StorageClass;
 
@@ -32,29 +33,14 @@ pub struct Repair {
     pub target_reads: Vec<InstId>,
 }
 
-/// A block that writes the variable, or where writes meet.
-#[derive(Clone, Copy)]
-struct Site {
-    block: BlockId,
-    written: Option<Value>,
-    is_join: bool,
-    phi: Option<InstId>,
-}
-
 struct Solver<'a> {
     module: &'a Module,
     body: &'a mut Body,
-    cfg: Cfg,
-    dominators: Dominators,
-    frontiers: Cfg,
     replacements: Replacements,
     // The rest is about one variable.
     /// The instruction that its phis take after.
     model: InstId,
-    sites: Vec<Site>,
-    site_of: SideTable<BlockId, Option<usize>>,
-    /// From which place in the dominator tree's preorder each site is the nearest one above.
-    nearest: Vec<(u32, Option<usize>)>,
+    sites: Sites,
     unfilled: Vec<(InstId, BlockId)>,
     /// Its `alloca`, if it has one in place of phis.
     slot: Option<Value>,
@@ -63,19 +49,13 @@ struct Solver<'a> {
 impl Repair {
     pub fn run(self, module: &Module, body: &mut Body) -> Result<()> {
         let cfg = Cfg::new(body);
-        let dominators = Dominators::new(&cfg);
         let stale = stale_phis(body, &cfg);
         let mut solver = Solver {
-            frontiers: frontiers(&cfg, &dominators, self.crosses_back_edges),
-            site_of: SideTable::with_len(cfg.node_count()),
             module,
             body,
-            cfg,
-            dominators,
             replacements: Replacements::new(),
             model: InstId::new(0),
-            sites: Vec::new(),
-            nearest: Vec::new(),
+            sites: Sites::new(cfg, self.crosses_back_edges),
             unfilled: Vec::new(),
             slot: None,
         };
@@ -116,27 +96,6 @@ fn stale_phis(body: &Body, cfg: &Cfg) -> Vec<(InstId, BlockId)> {
         }
     }
     stale
-}
-
-/// Each block's dominance frontier, as its successors. Leaving back edges out spares loops the
-/// phis for values that no iteration takes from the last.
-fn frontiers(cfg: &Cfg, dominators: &Dominators, with_back_edges: bool) -> Cfg {
-    let mut last = vec![None; cfg.node_count()];
-    let mut pairs = Vec::new();
-    for &join in cfg.reverse_postorder() {
-        let top = dominators.immediate(join);
-        for &from in cfg.predecessors(join) {
-            let mut next =
-                Some(from).filter(|_| with_back_edges || !dominators.dominates(join, from));
-            while let Some(block) = next.filter(|it| next != top && last[it.index()] != Some(join))
-            {
-                last[block.index()] = Some(join);
-                pairs.push((block, join));
-                next = dominators.immediate(block);
-            }
-        }
-    }
-    Cfg::from_edges(cfg.node_count(), None, &pairs)
 }
 
 /// A use of a value: the user, which operand it is, and the block at whose end it must be known.
@@ -230,7 +189,7 @@ impl Solver<'_> {
 
     fn is_lost(&self, value: InstId, block: BlockId) -> bool {
         let home = self.body.block_of(value);
-        home.is_some_and(|home| home != block && !self.dominators.dominates(home, block))
+        home.is_some_and(|home| home != block && !self.sites.dominators.dominates(home, block))
     }
 
     /// Whether this is a pointer or a handle that can be worked out again where it is used.
@@ -286,14 +245,6 @@ impl Solver<'_> {
 
 /// One variable.
 impl Solver<'_> {
-    fn site(&mut self, block: BlockId) -> &mut Site {
-        let index = *self.site_of[block].get_or_insert_with(|| {
-            self.sites.push(Site { block, written: None, is_join: false, phi: None });
-            self.sites.len() - 1
-        });
-        &mut self.sites[index]
-    }
-
     fn begin(
         &mut self,
         model: InstId,
@@ -301,36 +252,11 @@ impl Solver<'_> {
         carrier: Option<BlockId>,
     ) {
         (self.model, self.slot) = (model, None);
-        self.sites.drain(..).for_each(|site| self.site_of[site.block] = None);
-        writes.for_each(|(block, value)| self.site(block).written = Some(value));
-        if let Some(carrier) = carrier {
-            self.site(carrier).is_join = true;
-        }
+        self.sites.start(writes, carrier);
+        let allowed = SPARE_PHI_INPUTS + PHI_INPUTS_PER_WRITE * self.sites.all.len();
         let is_plain = !self.is_opaque(self.body[model].ty);
-        let allowed = SPARE_PHI_INPUTS + PHI_INPUTS_PER_WRITE * self.sites.len();
-        let (mut next, mut inputs) = (0, 0);
-        while let Some(&Site { block, .. }) = self.sites.get(next) {
-            next += 1;
-            inputs += self.cfg.predecessors(block).len();
-            if inputs > allowed && is_plain {
-                return self.keep_in_memory();
-            }
-            for place in 0..self.frontiers.successors(block).len() {
-                self.site(self.frontiers.successors(block)[place]).is_join = true;
-            }
-        }
-        let spans = self.sites.iter().map(|site| self.dominators.span(site.block));
-        let mut spans: SmallVec<[_; 16]> = spans.enumerate().collect();
-        spans.sort_unstable_by_key(|(_, span)| span.start);
-        self.nearest.clear();
-        let mut above = SmallVec::<[(usize, u32); 16]>::new();
-        for (site, span) in spans.into_iter().chain([(usize::MAX, u32::MAX..u32::MAX)]) {
-            while let Some(&(_, end)) = above.last().filter(|&&(_, end)| end <= span.start) {
-                above.pop();
-                self.nearest.push((end, above.last().map(|it| it.0)));
-            }
-            self.nearest.push((span.start, Some(site)));
-            above.push((site, span.end));
+        if !self.sites.find_joins(if is_plain { allowed } else { usize::MAX }) {
+            self.keep_in_memory();
         }
     }
 
@@ -338,7 +264,7 @@ impl Solver<'_> {
         let Some(entry) = self.body.entry() else { return };
         let (ty, start) = (self.body[self.model].ty, self.body.after_phis(entry));
         let slot = Builder::new(self.module, self.body, start).alloca(ty, None);
-        for site in &self.sites {
+        for site in &self.sites.all {
             if let Some(value) = site.written {
                 let end = self.body.before_terminator(site.block);
                 Builder::new(self.module, self.body, end).store(value, slot, None);
@@ -362,12 +288,14 @@ impl Solver<'_> {
                 self.body.replace(read, value, &mut self.replacements);
                 continue;
             }
-            match self.site_of[block].filter(|&site| self.sites[site].is_join) {
+            match self.sites.join_at(block) {
                 Some(site) => {
-                    self.sites[site].phi = Some(read);
+                    self.sites.all[site].phi = Some(read);
                     self.unfilled.push((read, block));
                 }
-                None => others.push((read, self.dominators.immediate(block).unwrap_or(block))),
+                None => {
+                    others.push((read, self.sites.dominators.immediate(block).unwrap_or(block)))
+                }
             }
         }
         for (read, above) in others {
@@ -378,19 +306,15 @@ impl Solver<'_> {
     }
 
     fn at_end(&mut self, block: BlockId) -> Result<Value> {
-        let place = self.dominators.span(block).start;
-        let passed = self.nearest.partition_point(|&(start, _)| start <= place);
-        let Some(index) = self.nearest[..passed].last().and_then(|it| it.1) else {
-            return self.undefined();
-        };
-        let site = self.sites[index];
+        let Some(index) = self.sites.nearest(block) else { return self.undefined() };
+        let site = self.sites.all[index];
         if let Some(known) = site.written.or(site.phi.map(Value::from)) {
             return Ok(known);
         }
         let start =
             self.body.first_inst(site.block).map_or(Position::End(site.block), Position::Before);
         let phi = self.make_like(self.model, Op::Phi, &[], start);
-        self.sites[index].phi = Some(phi);
+        self.sites.all[index].phi = Some(phi);
         self.unfilled.push((phi, site.block));
         Ok(phi.into())
     }
@@ -412,8 +336,8 @@ impl Solver<'_> {
         let mut operands = SmallVec::<[Value; 16]>::new();
         while let Some((phi, block)) = self.unfilled.pop() {
             operands.clear();
-            for place in 0..self.cfg.predecessors(block).len() {
-                let from = self.cfg.predecessors(block)[place];
+            for place in 0..self.sites.cfg.predecessors(block).len() {
+                let from = self.sites.cfg.predecessors(block)[place];
                 operands.extend([self.at_end(from)?, from.into()]);
             }
             self.body.set_operands(phi, &operands);

@@ -20,34 +20,63 @@ use crate::legalize::whole::{attributes_of, move_to_start, remove_unreachable_bl
 
 pub fn inline_calls(module: &mut Module, target: &Target) -> Result<()> {
     let entries = entry_points(module);
-    let (mut bound, mut inlined) = (IdSet::new(), Vec::new());
-    let mut expectations = Expectations::default();
-    for id in callees_first(module, &entries)? {
+    let order = callees_first(module, &entries)?;
+    let entries: IdSet<GlobalId> = entries.into_iter().collect();
+    if target.is_lifted {
+        return inline_mismatched(module, &order, &entries);
+    }
+    // What is inlined stays as it is, or a chain of calls would be copied once for each link.
+    let (mut bound, mut with_handles) = (IdSet::new(), IdSet::new());
+    for id in order {
         let Some(mut body) = module.take_body(id) else { continue };
-        let is_chosen = |&(inst, callee): &(InstId, GlobalId)| {
-            bound.contains(callee) || !expectations.are_met(module, &body, inst, callee)
-        };
-        let calls: Vec<_> = defined_callees(module, &body).filter(is_chosen).collect();
-        inlined.extend(calls.iter().map(|&(_, callee)| callee));
-        inline_all(module, &mut body, &calls).map_err(|error| module.blame_global(error, id))?;
-        if target.is_lifted {
-            expectations.learn(module, id, &body);
-        } else if entries.contains(&id) {
-            localize_handles(module, &mut body);
-        } else if is_bound_to_caller(module, id, &body) {
+        let is_entry = entries.contains(id);
+        if !is_entry
+            && (touches_handles(module, &body)
+                || defined_callees(module, &body).any(|(_, it)| with_handles.contains(it)))
+        {
+            with_handles.insert(id);
+        }
+        if with_handles.contains(id) || !is_entry && is_bound_to_caller(module, id) {
             bound.insert(id);
+        } else {
+            let calls = defined_callees(module, &body).filter(|&(_, it)| bound.contains(it));
+            let calls = calls.collect();
+            inline_all(module, &mut body, calls, &bound)
+                .map_err(|it| module.blame_global(it, id))?;
+        }
+        if is_entry {
+            localize_handles(module, &mut body);
         }
         module.set_body(id, body);
     }
-    if !target.is_lifted {
-        prune(module);
-        return Ok(());
+    prune(module);
+    Ok(())
+}
+
+/// In a lifted shader, inlines only the calls whose pointers are not what the callee expects.
+fn inline_mismatched(
+    module: &mut Module,
+    order: &[GlobalId],
+    entries: &IdSet<GlobalId>,
+) -> Result<()> {
+    let (mut expectations, mut inlined) = (Expectations::default(), Vec::new());
+    for &id in order {
+        let Some(mut body) = module.take_body(id) else { continue };
+        let is_chosen = |&(inst, callee): &(InstId, GlobalId)| {
+            !expectations.are_met(module, &body, inst, callee)
+        };
+        let calls: Vec<_> = defined_callees(module, &body).filter(is_chosen).collect();
+        inlined.extend(calls.iter().map(|&(_, callee)| callee));
+        inline_all(module, &mut body, calls, &IdSet::new())
+            .map_err(|it| module.blame_global(it, id))?;
+        expectations.learn(module, id, &body);
+        module.set_body(id, body);
     }
     let called: IdSet<GlobalId> = (module.bodies().into_iter())
         .take_while(|_| !inlined.is_empty())
         .flat_map(|(_, body)| defined_callees(module, body).map(|(_, callee)| callee))
         .collect();
-    for id in inlined.into_iter().filter(|&id| !called.contains(id) && !entries.contains(&id)) {
+    for id in inlined.into_iter().filter(|&id| !called.contains(id) && !entries.contains(id)) {
         module.remove_global(id);
     }
     Ok(())
@@ -82,9 +111,15 @@ fn callees_first(module: &Module, entries: &[GlobalId]) -> Result<Vec<GlobalId>>
 }
 
 /// Whether a function only has a meaning in its caller.
-fn is_bound_to_caller(module: &Module, id: GlobalId, body: &Body) -> bool {
+fn is_bound_to_caller(module: &Module, id: GlobalId) -> bool {
     let signature = module.global(id).value_type;
     let attributes = module.attr_list(attributes_of(module, id)).function;
+    module.has_attr(attributes, AttrKind::AlwaysInline)
+        || module.contained_types(signature).any(|ty| holds_reference(module, ty))
+}
+
+/// Whether code uses a handle, or anything else that only its entry point knows.
+fn touches_handles(module: &Module, body: &Body) -> bool {
     let is_bound = |inst: InstId| {
         let uses_handles = |value: &Value| {
             let variable =
@@ -98,9 +133,7 @@ fn is_bound_to_caller(module: &Module, id: GlobalId, body: &Body) -> bool {
                 Some(Spv::WorkgroupSize | Spv::GlobalSize | Spv::NonUniform)
             )
     };
-    module.has_attr(attributes, AttrKind::AlwaysInline)
-        || module.contained_types(signature).any(|ty| holds_reference(module, ty))
-        || body.insts().any(is_bound)
+    body.insts().any(is_bound)
 }
 
 /// Each invocation has its own copy of a variable that holds handles, so that can be local.
@@ -130,17 +163,27 @@ fn localize_handles(module: &Module, body: &mut Body) {
     });
 }
 
-fn inline_all(module: &Module, body: &mut Body, calls: &[(InstId, GlobalId)]) -> Result<()> {
+/// Inlines these calls, and the calls of `bound` functions that they bring in.
+fn inline_all(
+    module: &Module,
+    body: &mut Body,
+    mut calls: Vec<(InstId, GlobalId)>,
+    bound: &IdSet<GlobalId>,
+) -> Result<()> {
     if calls.is_empty() {
         return Ok(());
     }
     let (mut replacements, mut allocas) = (Replacements::new(), Vec::new());
     // From the last call back, each split moves only what lies before the previous one.
-    for &(call, callee) in calls.iter().rev() {
+    while let Some((call, callee)) = calls.pop() {
+        let known = body.inst_count();
         let result = inline(module, body, call, callee, &mut allocas)
             .and_then(|result| check_growth(body).map(|()| result))
             .map_err(|error| module.blame_inst(error, body, call))?;
         body.replace(call, result, &mut replacements);
+        let copied = (known..body.inst_count()).map(InstId::new);
+        let called = copied.filter_map(|inst| Some((inst, module.callee(body, inst)?)));
+        calls.extend(called.filter(|&(_, callee)| bound.contains(callee)));
     }
     body.apply(&replacements);
     move_to_start(body, &allocas);

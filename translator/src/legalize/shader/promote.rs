@@ -5,13 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
+use smallvec::SmallVec;
 use spv_ir::analysis::Cfg;
 use spv_ir::entity::IdSet;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{
     Access, BlockId, Body, Builder, CastOp, Flags, InstId, IntPredicate, LocalTable, Module, Op,
-    Replacements, Result, TypeId, Value,
+    Opcode, Position, Replacements, Result, TypeId, Value,
 };
 
 use super::addressing::Offset;
@@ -20,6 +20,7 @@ use super::holds_reference;
 use super::names::Spv;
 use crate::Target;
 use crate::legalize::expand::{BuildMore, check_growth, members_to_expand};
+use crate::legalize::sites::{Site, Sites};
 use crate::legalize::whole::remove_unreachable_blocks;
 use crate::mapping::memory::space;
 
@@ -36,12 +37,8 @@ pub fn promote_variables(module: &mut Module, target: &Target) -> Result<()> {
             remove_unreachable_blocks(module, body);
             remove_memory_hints(module, body);
             remove_thread_safety(module, body);
-            let cfg = Cfg::new(body);
-            loop {
-                let parts = find_parts(module, body, &cfg);
-                if !split_copies(module, body, &parts)? && !promote(module, body, &cfg, &parts) {
-                    break;
-                }
+            if body.may_hold(Opcode::Alloca) {
+                promote_all(module, body)?;
             }
             // A counter that nothing uses takes no binding.
             remove_dead_code(module, body, |spv| spv == Spv::ImplicitCounter);
@@ -49,6 +46,16 @@ pub fn promote_variables(module: &mut Module, target: &Target) -> Result<()> {
         },
     )?;
     Ok(())
+}
+
+fn promote_all(module: &Module, body: &mut Body) -> Result<()> {
+    let cfg = Cfg::new(body);
+    loop {
+        let parts = find_parts(module, body, &cfg);
+        if !split_copies(module, body, &parts)? && !promote(module, body, &cfg, &parts) {
+            return Ok(());
+        }
+    }
 }
 
 /// Removes the calls that take a pointer only to tell an optimiser about it.
@@ -203,97 +210,117 @@ fn promote(module: &Module, body: &mut Body, cfg: &Cfg, parts: &LocalTable<Optio
     let escaped = find_escaped(module, body, parts);
     let promoted =
         |pointer| parts.get(pointer).filter(|&(variable, _)| !escaped.contains(variable));
-    let mut values = Renaming {
-        module,
-        cfg,
-        at_end: HashMap::new(),
-        at_start: HashMap::new(),
-        phis: Vec::new(),
-    };
-    let (mut replacements, mut exposed, mut frees_more) = (Replacements::new(), Vec::new(), false);
+    let mut variables = BTreeMap::<(usize, u64), Variable>::new();
+    let (mut replacements, mut frees_more) = (Replacements::new(), false);
     for &block in cfg.reverse_postorder() {
-        for inst in body.insts_of(block).collect::<Vec<_>>() {
-            match (body[inst].op, body.operands(inst)) {
-                (Op::Store(_), &[value, pointer]) if let Some(part) = promoted(pointer) => {
-                    frees_more |= module.is_pointer(module.type_of(body, value));
-                    values.at_end.insert((part, block), value);
-                }
-                (Op::Load(_), &[pointer]) if let Some(part) = promoted(pointer) => {
-                    match values.at_end.get(&(part, block)) {
-                        Some(&value) => replacements.insert(inst, value),
-                        None => exposed.push((inst, part, block)),
-                    }
-                }
+        let mut following = body.first_inst(block);
+        while let Some(inst) = following {
+            following = body.next_inst(inst);
+            let (pointer, stored) = match (body[inst].op, body.operands(inst)) {
+                (Op::Store(_), &[value, pointer]) => (pointer, Some(value)),
+                (Op::Load(_), &[pointer]) => (pointer, None),
                 _ => continue,
+            };
+            let Some((alloca, start)) = promoted(pointer) else { continue };
+            let variable = variables.entry((alloca.index(), start)).or_default();
+            match (stored, variable.writes.last()) {
+                (Some(value), _) => {
+                    frees_more |= module.is_pointer(module.type_of(body, value));
+                    variable.writes.push((block, value));
+                }
+                (None, Some(&(at, value))) if at == block => replacements.insert(inst, value),
+                (None, _) => variable.reads.push((inst, block)),
             }
             body.remove(inst);
         }
     }
-    for (load, part, block) in exposed {
-        replacements.insert(load, values.entering(body, part, body[load].ty, block));
+    variables.retain(|_, variable| !variable.reads.is_empty());
+    if !variables.is_empty() {
+        let sites = Sites::new(cfg.clone(), true);
+        let mut renaming = Renaming { module, body, sites, phis: Vec::new() };
+        variables.values().for_each(|variable| renaming.rename(variable, &mut replacements));
+        renaming.remove_trivial_phis(&mut replacements);
     }
-    values.complete_phis(body, &mut replacements);
     body.apply(&replacements);
     frees_more
 }
 
-/// Finds the value that each part has where a block starts, walking back from its uses.
+#[derive(Default)]
+struct Variable {
+    writes: SmallVec<[(BlockId, Value); 2]>,
+    /// The loads that no store of their own block comes before.
+    reads: SmallVec<[(InstId, BlockId); 2]>,
+}
+
 struct Renaming<'a> {
     module: &'a Module,
-    cfg: &'a Cfg,
-    at_end: HashMap<(Part, BlockId), Value>,
-    at_start: HashMap<(Part, BlockId), Value>,
-    phis: Vec<(InstId, Part, BlockId)>,
+    body: &'a mut Body,
+    sites: Sites,
+    phis: Vec<(InstId, BlockId)>,
 }
 
 impl Renaming<'_> {
-    fn entering(&mut self, body: &mut Body, part: Part, ty: TypeId, mut block: BlockId) -> Value {
-        let mut passed = Vec::new();
-        let value = loop {
-            if let Some(&known) = self.at_start.get(&(part, block)) {
-                break known;
+    fn rename(&mut self, Variable { writes, reads }: &Variable, replacements: &mut Replacements) {
+        if let [(home, value)] = writes[..]
+            && reads.iter().all(|&(_, at)| at != home && self.sites.dominators.dominates(home, at))
+        {
+            return reads.iter().for_each(|&(load, _)| replacements.insert(load, value));
+        }
+        self.sites.start(writes.iter().copied(), None);
+        self.sites.find_joins(usize::MAX);
+        let mut filled = self.phis.len();
+        for &(load, block) in reads {
+            let ty = self.body[load].ty;
+            let value = match (self.sites.join_at(block), self.sites.dominators.immediate(block)) {
+                (Some(site), _) => self.phi_of(site, ty),
+                (None, Some(above)) => self.at_end(above, ty),
+                (None, None) => self.module.undef(ty),
+            };
+            replacements.insert(load, value);
+        }
+        while let Some(&(phi, block)) = self.phis.get(filled) {
+            let mut operands = SmallVec::<[Value; 8]>::new();
+            for place in 0..self.sites.cfg.predecessors(block).len() {
+                let from = self.sites.cfg.predecessors(block)[place];
+                operands.extend([self.at_end(from, self.body[phi].ty), from.into()]);
             }
-            passed.push(block);
-            match *self.cfg.predecessors(block) {
-                [] => break self.module.undef(ty),
-                [only] if let Some(&stored) = self.at_end.get(&(part, only)) => break stored,
-                [only] => block = only,
-                _ => {
-                    let phi = Builder::new(self.module, body, body.after_phis(block)).phi(ty, &[]);
-                    self.phis.push((phi, part, block));
-                    break phi.into();
-                }
-            }
-        };
-        self.at_start.extend(passed.into_iter().map(|block| ((part, block), value)));
-        value
+            self.body.set_operands(phi, &operands);
+            filled += 1;
+        }
     }
 
-    /// Gives the phis their inputs, and replaces those that have only one value.
-    fn complete_phis(mut self, body: &mut Body, replacements: &mut Replacements) {
-        let mut done = 0;
-        while let Some(&(phi, part, block)) = self.phis.get(done) {
-            let mut operands = Vec::new();
-            for &from in self.cfg.predecessors(block) {
-                let stored = self.at_end.get(&(part, from)).copied();
-                let value = stored.unwrap_or_else(|| self.entering(body, part, body[phi].ty, from));
-                operands.extend([value, from.into()]);
-            }
-            body.set_operands(phi, &operands);
-            done += 1;
-        }
+    fn at_end(&mut self, block: BlockId, ty: TypeId) -> Value {
+        let Some(site) = self.sites.nearest(block) else { return self.module.undef(ty) };
+        self.sites.all[site].written.unwrap_or_else(|| self.phi_of(site, ty))
+    }
+
+    fn phi_of(&mut self, site: usize, ty: TypeId) -> Value {
+        let Site { block, phi, .. } = &mut self.sites.all[site];
+        let make = || {
+            let start =
+                self.body.first_inst(*block).map_or(Position::End(*block), Position::Before);
+            let phi = Builder::new(self.module, self.body, start).phi(ty, &[]);
+            self.phis.push((phi, *block));
+            phi
+        };
+        (*phi.get_or_insert_with(make)).into()
+    }
+
+    /// Replaces the phis that have only one value.
+    fn remove_trivial_phis(self, replacements: &mut Replacements) {
+        let Self { body, mut phis, .. } = self;
         loop {
-            let before = self.phis.len();
+            let before = phis.len();
             // They were made from the uses backwards, and simplify from the stores forwards.
-            self.phis.reverse();
-            self.phis.retain(|&(phi, ..)| {
+            phis.reverse();
+            phis.retain(|&(phi, _)| {
                 let inputs = body.incoming(phi).map(|(value, _)| replacements.resolve(value));
                 let mut others = inputs.filter(|&value| value != phi.into());
                 let only = others.next().filter(|&first| others.all(|other| other == first));
                 drop(others);
                 only.map(|only| body.replace(phi, only, replacements)).is_none()
             });
-            if self.phis.len() == before {
+            if phis.len() == before {
                 return;
             }
         }

@@ -15,8 +15,7 @@ use crate::spirv::spec::{AddressingModel, Capability, Decoration, MemoryModel, O
 impl Lowering<'_> {
     /// The rows of `!spirv.EntryPoint` that name a function.
     pub(in crate::lower) fn entry_rows(&self, function: GlobalId) -> impl Iterator<Item = &[Md]> {
-        metadata::rows(self.module, ENTRY_POINT)
-            .filter(move |row| row.get(1) == Some(&Md::Value(function.into())))
+        self.entry_points.get(&function).into_iter().flatten().copied()
     }
 
     /// `reached` are the variables that must be listed, besides the recorded ones.

@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 use spv_ir::analysis::Cfg;
-use spv_ir::{Body, Builder, CastOp, Flags, InstId, Module, Op, Position, Result, TypeId, Value};
+use spv_ir::{
+    BinaryOp, Body, Builder, CastOp, Flags, InstId, Module, Op, Position, Result, TypeId, Value,
+};
 
 use super::offsets::{Offset, Reach, gcd};
 use super::roots::{Resource, RootId, Roots, Slot};
@@ -17,6 +19,10 @@ use crate::legalize::shader::bindings::binding_number;
 use crate::legalize::shader::is_handle;
 use crate::legalize::shader::names::Spv;
 use crate::mapping::friendly::constant_string;
+
+/// An offset with more terms is summed once, or each access along a chain of steps would sum all
+/// the earlier ones again.
+const MOST_TERMS: usize = 8;
 
 #[derive(Clone, PartialEq)]
 pub struct Place {
@@ -34,6 +40,8 @@ pub struct Places<'a> {
     known: HashMap<Value, Option<Place>>,
     /// For each phi and select, those that choose its variable, its slot and its offset.
     choosers: HashMap<InstId, [InstId; 3]>,
+    /// For a GEP with too many terms, the instruction that stands for their sum, and the terms.
+    sums: HashMap<InstId, (InstId, Offset)>,
     /// The loads of handles, as numbers.
     reloaded: HashMap<InstId, [Value; 2]>,
     /// The resources whose handles are stored.
@@ -61,8 +69,9 @@ impl<'a> Places<'a> {
         let stores = body.insts().filter(|&inst| matches!(body[inst].op, Op::Store(_)));
         let mut stored: Vec<Value> = stores.map(|inst| body.operands(inst)[0]).collect();
         stored.retain(|&value| follows_handles && is_handle(module, module.type_of(body, value)));
-        let (known, choosers, reloaded, in_memory) = Default::default();
-        let mut places = Self { roots, known, choosers, reloaded, in_memory, has_divergent_slots };
+        let (known, choosers, sums, reloaded, in_memory) = Default::default();
+        let mut places =
+            Self { roots, known, choosers, sums, reloaded, in_memory, has_divergent_slots };
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for &inst in &followed {
@@ -79,6 +88,11 @@ impl<'a> Places<'a> {
         }
         for inst in followed {
             places.complete_choice(&mut Builder::before(module, body, inst), inst)?;
+            if let Some((sum, terms)) = places.sums.get(&inst) {
+                let count =
+                    terms.count(&mut Builder::before(module, body, *sum), terms.step().max(1));
+                body.operands_mut(*sum)[0] = count;
+            }
         }
         Ok(places)
     }
@@ -117,6 +131,7 @@ impl<'a> Places<'a> {
                 .zip(Offset::of_gep(module, b.body, inst))
                 .map(|(mut place, step)| {
                     place.offset.add(&step);
+                    self.shorten(b, inst, &mut place.offset);
                     place
                 }),
             (Op::Phi | Op::Select, _) => self.merge(b, inst)?,
@@ -138,6 +153,22 @@ impl<'a> Places<'a> {
             (Op::Call(_), _) => self.resource_call(b, inst)?,
             _ => None,
         })
+    }
+
+    /// The sum is filled in once the terms have settled.
+    fn shorten(&mut self, b: &mut Builder, gep: InstId, offset: &mut Offset) {
+        if offset.terms.len() <= MOST_TERMS && !self.sums.contains_key(&gep) {
+            return;
+        }
+        let (sum, terms) = self.sums.entry(gep).or_insert_with(|| {
+            let zeros = [b.module.const_i32(0); 2];
+            (
+                b.inst(Op::Binary(BinaryOp::Add), TypeId::I32, Flags::empty(), &zeros),
+                Offset::default(),
+            )
+        });
+        terms.terms = std::mem::take(&mut offset.terms);
+        offset.add_index(b.module, (*sum).into(), terms.step(), Reach::Anywhere);
     }
 
     /// Whether a pointer leads to a handle that the IR itself declares as a variable.
