@@ -178,13 +178,32 @@ def large_switch(n: int, _: Target) -> Program:
 
 
 @shape
-def many_block_addresses(n: int, _: Target) -> Program:
-    addresses = each(n, "%c{i} = icmp eq i32 %v0, {i}\n"
-                     "%p{j} = select i1 %c{i}, ptr blockaddress(@main, %b{i}), ptr %p{i}")
-    return Program(f"%p0 = freeze ptr blockaddress(@main, %end)\n{addresses}\n"
-                   f"indirectbr ptr %p{n}, [label %end, {each(n, 'label %b{i}', ', ')}]\n"
-                   + each(n, "b{i}: store i32 {i}, ptr addrspace(3) @io\nbr label %end")
-                   + "\nend: %r = load i32, ptr addrspace(3) @io")
+def large_switch_of_calls(n: int, _: Target) -> Program:
+    arms = each(n, "b{i}: %t{i} = call i32 @get(ptr %m)\nbr label %end")
+    return Program(f"%m = alloca i32\nstore i32 %v0, ptr %m\n{cases(n, '%b{i}')}\n{arms}\n"
+                   f"end: %r = phi i32 [0, %entry], {each(n, '[%t{i}, %b{i}]', ', ')}",
+                   "define internal i32 @get(ptr %p) {\n%a = load i32, ptr %p\nret i32 %a\n}")
+
+
+@shape
+def many_expansions(n: int, _: Target) -> Program:
+    return Program(chain(n, """%w{i} = zext i32 %v{i} to i96\n%s{i} = add i96 %w{i}, {i}
+%t{i} = trunc i96 %s{i} to i32\n%v{j} = call i32 @llvm.sadd.sat.i32(i32 %t{i}, i32 %v0)"""),
+                   "declare i32 @llvm.sadd.sat.i32(i32, i32)")
+
+
+@shape
+def deep_branches(n: int, _: Target) -> Program:
+    levels = each(n, "b{i}: %c{i} = icmp ugt i32 %v0, {i}\nbr i1 %c{i}, label %b{j}, label %e{i}\n"
+                  "e{j}: store i32 {i}, ptr addrspace(3) @io\nbr label %e{i}")
+    return Program(f"br label %b0\n{levels}\nb{n}: br label %e{n}\ne0: %r = load i32, ptr addrspace(3) @io")
+
+
+@shape
+def deep_debug_scopes(n: int, _: Target) -> Program:
+    scopes = each(n, "!1{j} = distinct !DILexicalBlock(scope: !1{i}, file: !1, line: {j})")
+    return with_debug_info(chain(n, "%v{j} = add i32 %v{i}, 3, !dbg !DILocation(line: {j}, scope: !1{j})"),
+                           f"!10 = distinct !DILexicalBlock(scope: !3, file: !1)\n{scopes}")
 
 
 @shape

@@ -1,7 +1,14 @@
 //! Bounds on input, far above what real programs need. They keep stack, time and memory in check.
+//! `docs/limits.md` lists them for users.
 
 /// How deep types, constants and inline metadata may nest. Code may recurse over those.
 pub const NESTING: usize = 256;
+
+/// How deep constants may nest in SPIR-V. Each level may become several in IR.
+pub const LIFTED_CONSTANT_NESTING: usize = NESTING / 4;
+
+/// How deep a shader's types and constants may nest in SPIR-V, where metadata must record them.
+pub const LIFTED_SHADER_NESTING: usize = NESTING / 2;
 
 /// The widest integer type that LLVM has.
 pub const INTEGER_BITS: u32 = 1 << 23;
@@ -23,3 +30,26 @@ pub const TRANSLATED_VECTOR_LANES: u32 = 1024;
 
 /// How many instructions a function may have once what SPIR-V lacks has been expanded in it.
 pub const EXPANDED_INSTRUCTIONS: usize = 1 << 22;
+
+/// How many scalars one load, store or copy may be split into.
+pub const SPLIT_SCALARS: u64 = 1 << 16;
+
+/// How deep loops may nest around a convergent call. Deeper ones would have to share a loop, which
+/// changes the invocations that run the call together.
+pub const CONVERGENT_LOOP_DEPTH: usize = 256;
+
+/// The id bound of SPIR-V that is read: sixteen times what every consumer must take.
+pub const ID_BOUND: u32 = 1 << 26;
+
+/// The longest vector in SPIR-V that is read. No instruction could list more lanes.
+pub const LIFTED_VECTOR_LANES: u32 = (1 << 16) - 1;
+
+/// The parameters that may have attributes in bitcode. A list has an entry for each up to the last.
+pub const ATTRIBUTED_PARAMETERS: u64 = 1 << 16;
+
+/// The operands of one abbreviation in bitcode. A literal one costs no bits, so without a bound a
+/// small file could decode to a huge one.
+pub const ABBREVIATED_OPERANDS: u64 = 256;
+
+/// How many times its own size the names in a bitcode file may take. They can share their bytes.
+pub const NAME_BYTES_PER_FILE_BYTE: usize = 16;

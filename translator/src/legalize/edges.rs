@@ -1,18 +1,29 @@
 //! Ensures: no block with phis is reached by two edges from one block. LLVM lists such a
 //! predecessor in a phi once for each edge and SPIR-V once in all, and drivers' readers miss that.
+//! No switch or phi is too wide for SPIR-V.
 
 use hashbrown::{HashMap, HashSet};
 use spv_ir::{BlockId, Body, Builder, Module, Op, Opcode, Position, Result, Value};
 
-pub fn split_repeated_edges(module: &mut Module) -> Result<()> {
+use super::wide_branches;
+
+pub fn legalize_edges(module: &mut Module) -> Result<()> {
     let job = |module: &Module, _, body: &mut Body| {
-        split(module, body);
+        let may_be_wide = wide_branches::may_have_any(body);
+        if may_be_wide {
+            wide_branches::split_switches(module, body);
+        }
+        split_repeated(module, body);
+        if may_be_wide {
+            wide_branches::split_phis(module, body);
+        }
         Ok(())
     };
-    module.edit_bodies(|body| body.may_hold(Opcode::Phi), job).map(drop)
+    let is_chosen = |body: &Body| body.may_hold(Opcode::Phi) || wide_branches::may_have_any(body);
+    module.edit_bodies(is_chosen, job).map(drop)
 }
 
-fn split(module: &Module, body: &mut Body) {
+fn split_repeated(module: &Module, body: &mut Body) {
     let mut middles = HashMap::<(BlockId, BlockId), BlockId>::new();
     let mut reached_from = vec![None; body.block_count()];
     let mut repeated = Vec::new();

@@ -16,6 +16,7 @@ mod sites;
 mod types;
 mod vendor;
 mod whole;
+mod wide_branches;
 
 pub use flow::draw;
 pub use registry::*;

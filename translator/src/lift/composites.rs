@@ -1,14 +1,12 @@
 //! Lifts the instructions that build vectors, arrays and structs, and take them apart.
 
+use spv_ir::limits::SPLIT_SCALARS;
 use spv_ir::{Builder, Result, TypeId, Value};
 
 use super::continued_arguments;
 use super::function::{BodyLifter, Values};
 use crate::spirv::Entry;
 use crate::spirv::spec::Op;
-
-/// Copying between two types goes member by member, up to this many in all.
-const MOST_COPIED: usize = 1 << 16;
 
 impl BodyLifter<'_, '_> {
     pub fn composite(
@@ -38,7 +36,7 @@ impl BodyLifter<'_, '_> {
             }
             (Op::CopyLogical, [source]) => {
                 let source = self.value(*source)?;
-                copy(&mut self.build(), source, ty, &mut { MOST_COPIED })
+                copy(&mut self.build(), source, ty, &mut { SPLIT_SCALARS as usize })
             }
             _ => None,
         };

@@ -112,10 +112,10 @@ impl<'a> Lifter<'a> {
             }
         }
         // One operation may become a few, so the IR nests deeper than this counts.
-        if usize::from(depth) > limits::NESTING / 4 {
+        if usize::from(depth) > limits::LIFTED_CONSTANT_NESTING {
             return Err(Error::limit(format!(
                 "constants nest more than {} deep",
-                limits::NESTING / 4
+                limits::LIFTED_CONSTANT_NESTING
             )));
         }
         Ok(Some(depth))

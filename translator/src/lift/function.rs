@@ -174,10 +174,10 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
                 "%{id} is not a value that this function can use"
             )));
         }
-        if self.depth > limits::NESTING / 4 {
+        if self.depth > limits::LIFTED_CONSTANT_NESTING {
             return Err(Error::limit(format!(
                 "constants nest more than {} deep",
-                limits::NESTING / 4
+                limits::LIFTED_CONSTANT_NESTING
             )));
         }
         let marker = self.marker.unwrap_or_else(|| {

@@ -139,10 +139,10 @@ impl Lifter<'_> {
             return Ok(known);
         }
         let (module, entry) = (&self.module, self.definition(id)?);
-        if depth >= limits::NESTING / 2 {
+        if depth >= limits::LIFTED_SHADER_NESTING {
             return Err(Error::limit(format!(
                 "types and constants nest more than {} deep",
-                limits::NESTING / 2
+                limits::LIFTED_SHADER_NESTING
             ))
             .at(entry.location()));
         }

@@ -1,5 +1,6 @@
 //! Lifts types.
 
+use spv_ir::limits::LIFTED_VECTOR_LANES;
 use spv_ir::{Error, FloatKind, Result, StructBody, Symbol, Type, TypeId, limits};
 
 use super::recorded::Exactness;
@@ -8,9 +9,6 @@ use crate::mapping::memory::lift_space;
 use crate::spirv::grammar::{self, OperandKind};
 use crate::spirv::spec::{Decoration, FPEncoding, Op, StorageClass};
 use crate::spirv::{Entry, Id};
-
-/// More lanes than an instruction could list.
-const MOST_LANES: u32 = 1 << 16;
 
 #[derive(Clone, Copy)]
 pub struct LiftedType {
@@ -115,7 +113,7 @@ impl Lifter<'_> {
             (Op::TypeFloat, &[16, encoding]) if encoding == FPEncoding::BFloat16KHR as u32 => {
                 module.intern_type(Type::Float(FloatKind::BFloat))
             }
-            (Op::TypeVector, &[element, len @ 1..MOST_LANES])
+            (Op::TypeVector, &[element, len @ 1..=LIFTED_VECTOR_LANES])
                 if module.bit_size(self.ty(element)?).is_some() =>
             {
                 module.vector_type(part(element)?, len)

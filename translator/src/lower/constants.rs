@@ -5,7 +5,6 @@ use spv_ir::{Body, Constant, ConstantKind, Error, Result, Type, TypeId, Value};
 use super::Lowering;
 use super::emitter::Emitter;
 use super::fragment::{Fragment, Ref, RefKind, Word, Words};
-use super::types::continued;
 use crate::spirv::spec::Op;
 
 impl Lowering<'_> {
@@ -111,7 +110,7 @@ impl Lowering<'_> {
             (Op::SpecConstantComposite, Op::SpecConstantCompositeContinuedINTEL)
         };
         let members: Vec<Word> = members.iter().map(|&member| member.into()).collect();
-        self.declare(continued(op, continuation, Some(ty), &members))
+        self.declare(self.continued(op, continuation, Some(ty), &members))
     }
 
     /// The opcode of a type, a constant or an import; `None` for any other id.

@@ -9,11 +9,11 @@ use super::function::LoweredFunction;
 use super::reach::Reach;
 use crate::FpContract;
 use crate::mapping::metadata::{self, ARGUMENT_STRINGS, HINTED_TYPES, KERNEL_MODES};
-use crate::spirv::Need;
 use crate::spirv::grammar::{self, OperandKind};
 use crate::spirv::spec::{
     AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, Op, SourceLanguage,
 };
+use crate::spirv::{Need, limits};
 
 /// The rows of a named list, by the function that each names at `position`.
 pub type Rows<'m> = HashMap<GlobalId, Vec<&'m [Md]>>;
@@ -179,6 +179,14 @@ impl Lowering<'_> {
             choice => choice == FpContract::Off,
         };
         modes.extend(forbids_fusing.then(|| words![ExecutionMode::ContractionOff][..].into()));
+        if modes.len() > limits::EXECUTION_MODES {
+            return Err(limits::exceeded(
+                "the entry point",
+                limits::EXECUTION_MODES,
+                "execution modes",
+            )
+            .with_help(format!("list fewer in `!{}`", metadata::EXECUTION_MODE)));
+        }
         Ok(modes)
     }
 

@@ -8,7 +8,7 @@ use spv_ir::{Error, GlobalId, NodeId, Origin, Result, entity};
 
 use crate::spirv::grammar::{self, OperandKind};
 use crate::spirv::spec::{self, Op};
-use crate::spirv::{MAX_WORD_COUNT, Need, string_words};
+use crate::spirv::{Need, limits, string_words};
 
 entity! {
     /// An interned fragment that stands at module level: a type, a constant, an import.
@@ -141,14 +141,25 @@ pub fn string(text: &[u8]) -> Result<Words> {
         return Err(Error::unsupported(format!("`{shown}` has a NUL, which no SPIR-V string can"))
             .with_help("rename it"));
     }
+    let most = limits::STRING_CHARACTERS;
+    if text.len() > most && text.iter().filter(|&&byte| starts_character(byte)).count() > most {
+        return Err(
+            limits::exceeded("a name or a string", most, "characters").with_help("shorten it")
+        );
+    }
     Ok(string_words(text).map(Word::Literal).collect())
 }
 
-/// As much of a text as one instruction can hold, for what only people read.
+fn starts_character(byte: u8) -> bool {
+    byte & 0xc0 != 0x80
+}
+
+/// As much of a text as a string can hold, for what only people read.
 pub fn lossy_string(text: &[u8]) -> Words {
-    let longest = 4 * (MAX_WORD_COUNT - 8);
-    let end =
-        text.iter().take(longest).position(|&byte| byte == 0).unwrap_or(text.len().min(longest));
+    let most = limits::STRING_CHARACTERS;
+    let fits = || text[..=most].iter().rposition(|&byte| starts_character(byte)).unwrap_or(0);
+    let text = if text.len() > most { &text[..fits()] } else { text };
+    let end = text.iter().position(|&byte| byte == 0).unwrap_or(text.len());
     string_words(&text[..end]).map(Word::Literal).collect()
 }
 
@@ -298,7 +309,7 @@ impl Fragment {
     #[inline]
     fn write(&mut self, is_note: bool, op: Op, head: &[Word], operands: &[Word]) {
         let count = 1 + head.len() + operands.len();
-        if count > MAX_WORD_COUNT {
+        if count > limits::SHORT_LIST && count > limits::most_words(op) {
             self.too_long.get_or_insert((op, self.origin));
         }
         let bit = 1 << (op as usize % 64);

@@ -11,6 +11,7 @@ use super::emitter::{Emitter, Lowered};
 use super::fragment::{Fragment, Ref, Word, Words, words};
 use super::loops::{self, LoopMerge};
 use crate::mapping::attributes::passed_type;
+use crate::spirv::limits;
 use crate::spirv::spec::Op;
 
 pub struct LoweredFunction {
@@ -305,6 +306,10 @@ impl<'e, 'a> Blocks<'e, 'a> {
     }
 
     fn switch(&mut self, selector: Value, default: Value, cases: &[Value]) -> Result<Words> {
+        if cases.len() / 2 > limits::SWITCH_CASES {
+            return Err(limits::exceeded("a switch", limits::SWITCH_CASES, "cases")
+                .with_help("move some of its cases into a function of their own"));
+        }
         let mut id = self.emitter.id(selector)?;
         if self.emitter.type_of(selector) == TypeId::I1 {
             id = self.emitter.bool_to_number(id, TypeId::I32, false)?.id;

@@ -10,16 +10,14 @@ use smallvec::SmallVec;
 use spv_ir::entity::SideTable;
 use spv_ir::{Error, GlobalId, Origin, Result};
 
-use super::Lowering;
 use super::fragment::{Code, DeclId, Fragment, Ref, RefKind, words};
 use super::function::LoweredFunction;
 use super::reach::{self, Reach};
+use super::{Lowering, totals};
 use crate::mapping::metadata::recorded_extensions;
 use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::{Capability, Op, StorageClass};
-use crate::spirv::{
-    Declarations, Header, Id, MAX_ID_BOUND, MAX_WORD_COUNT, Need, Version, string_words,
-};
+use crate::spirv::{Declarations, Header, Id, Need, Version, limits, string_words};
 
 /// The parts of a module after its extensions, in their order.
 #[derive(Clone, Copy)]
@@ -146,6 +144,8 @@ pub fn link(
         linker.place(&cx.entry_point(*kernel, listed.map(|&(variable, _)| variable))?)?;
     }
 
+    let bodies = functions.iter().map(|function| &function.fragment.code.words[..]);
+    totals::check(linker.bound, &linker.sections[Section::Declarations as usize], bodies)?;
     let head = linker.head()?;
     let code = linker
         .sections
@@ -157,7 +157,7 @@ pub fn link(
 impl<'a> Linker<'a> {
     fn take_ids(&mut self, count: u32) -> Id {
         let first = self.bound;
-        self.bound = first.saturating_add(count).min(MAX_ID_BOUND + 1);
+        self.bound = first.saturating_add(count).min(limits::ID_BOUND + 1);
         first
     }
 
@@ -257,10 +257,7 @@ impl<'a> Linker<'a> {
     /// Takes note of what a fragment needs, and returns the number of its first local id.
     fn admit(&mut self, fragment: &Fragment) -> Result<Id> {
         if let Some((op, origin)) = fragment.too_long {
-            let message = format!(
-                "an Op{op:?} would have more than the {MAX_WORD_COUNT} words that SPIR-V allows"
-            );
-            return Err(self.blamed(Error::limit(message), origin, self.holder));
+            return Err(self.blamed(limits::too_long(op), origin, self.holder));
         }
         for &(need, origin) in &fragment.needs {
             if self.blame.try_insert(need, (origin, self.holder)).is_ok() {
@@ -389,11 +386,6 @@ impl<'a> Linker<'a> {
 
     /// The header, the capabilities and the extensions.
     fn head(&self) -> Result<Vec<[u8; 4]>> {
-        if self.bound > MAX_ID_BOUND {
-            return Err(Error::limit(format!(
-                "the module would have more than {MAX_ID_BOUND} ids"
-            )));
-        }
         let Declarations { version, capabilities, extensions } = self.declarations()?;
         if self.cx.target.is_shader {
             self.refuse_kernel_features(&capabilities)?;
@@ -411,7 +403,7 @@ impl<'a> Linker<'a> {
             .collect();
         extensions.retain(|name| {
             !self.cx.target.allowance.forbids(name)
-                && name.len() < MAX_WORD_COUNT
+                && name.len() <= limits::STRING_CHARACTERS
                 && !name.contains('\0')
         });
         extensions.sort_unstable();

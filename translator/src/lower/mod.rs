@@ -26,6 +26,7 @@ mod memory;
 mod reach;
 mod recorded;
 mod shader;
+mod totals;
 mod types;
 mod variables;
 

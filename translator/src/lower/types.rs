@@ -4,11 +4,11 @@ use spv_ir::text::type_name;
 use spv_ir::{Error, FloatKind, Result, TargetType, Type, TypeId};
 
 use super::Lowering;
-use super::fragment::{Fragment, Ref, Word, Words, lossy_string, words};
+use super::fragment::{Fragment, Ref, Word, Words, string, words};
 use crate::mapping::memory::{lower_space, space};
 use crate::spirv::grammar::{self, Class, Enumerants, OperandKind};
 use crate::spirv::spec::{Capability, Decoration, Dim, FPEncoding, Op, StorageClass};
-use crate::spirv::{Expectation, MAX_WORD_COUNT, Need, is_id};
+use crate::spirv::{Expectation, MAX_WORD_COUNT, Need, is_id, limits};
 
 /// Pointers into the address spaces below this are looked up without hashing.
 pub const CACHED_SPACES: usize = 5;
@@ -150,20 +150,45 @@ impl Lowering<'_> {
         })
     }
 
+    /// A declaration whose members go on in further instructions if one cannot hold them, which
+    /// Vulkan does not allow.
+    pub(super) fn continued(
+        &self,
+        op: Op,
+        continuation: Op,
+        ty: Option<Ref>,
+        members: &[Word],
+    ) -> Fragment {
+        let mut runs =
+            members.chunks(if self.target.is_shader { usize::MAX } else { MAX_WORD_COUNT - 3 });
+        let mut fragment = Fragment::declaration(op, ty, runs.next().unwrap_or(&[]));
+        runs.for_each(|run| fragment.push(continuation, run));
+        fragment
+    }
+
     fn struct_type(&self, ty: TypeId) -> Result<Fragment> {
         let name = match *self.module.ty(ty) {
             Type::Named(id) => self.module.bytes(self.module.struct_name(id)),
             _ => b"",
         };
         let Some(body) = self.module.struct_body(ty) else {
-            return Ok(Fragment::declaration(Op::TypeOpaque, None, &lossy_string(name)));
+            return Ok(Fragment::declaration(Op::TypeOpaque, None, &string(name)?));
         };
         let fields = body
             .fields
             .iter()
             .map(|&field| Ok(self.ty(field)?.into()))
             .collect::<Result<Words>>()?;
-        let mut fragment = continued(Op::TypeStruct, Op::TypeStructContinuedINTEL, None, &fields);
+        let mut fragment =
+            self.continued(Op::TypeStruct, Op::TypeStructContinuedINTEL, None, &fields);
+        if fields.len() > limits::STRUCT_MEMBERS {
+            if self.target.is_shader || !self.target.allowance.permits("SPV_INTEL_long_composites")
+            {
+                return Err(limits::exceeded("a struct", limits::STRUCT_MEMBERS, "members")
+                    .with_help("group them, or for a kernel permit SPV_INTEL_long_composites"));
+            }
+            fragment.need(Capability::LongCompositesINTEL);
+        }
         fragment.name(Ref::OWN, name);
         if body.packed && !self.target.is_shader {
             fragment.decorate(Ref::OWN, Decoration::CPacked, &[]);
@@ -250,12 +275,4 @@ fn image_needs(fragment: &mut Fragment, parameters: &[u32]) -> bool {
 /// A literal operand of this kind, which may be an enumerant.
 pub fn literal(kind: OperandKind, value: u32) -> Word {
     if Enumerants::of(kind).is_some() { Word::Enum(kind, value) } else { Word::Literal(value) }
-}
-
-/// A declaration whose members go on in further instructions if one cannot hold them.
-pub fn continued(op: Op, continuation: Op, ty: Option<Ref>, members: &[Word]) -> Fragment {
-    let mut runs = members.chunks(MAX_WORD_COUNT - 3);
-    let mut fragment = Fragment::declaration(op, ty, runs.next().unwrap_or(&[]));
-    runs.for_each(|run| fragment.push(continuation, run));
-    fragment
 }

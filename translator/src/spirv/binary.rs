@@ -3,11 +3,12 @@
 //! Ensures: encoding what was decoded gives the same words.
 
 use rspirv::binary::Assemble;
+use spv_ir::limits::ID_BOUND;
 use spv_ir::{Error, Location, Result};
 
 use super::module::{Children, Record};
 use super::spec::{MAGIC_NUMBER, Op};
-use super::{Entry, EntryId, Header, MAX_ID_BOUND, Module, Version};
+use super::{Entry, EntryId, Header, Module, Version};
 
 pub const HEADER_WORDS: usize = 5;
 
@@ -55,8 +56,8 @@ impl Header {
                 format!("the version is {version:#010x}, and we read 1.0 to {}", Version::NEWEST);
             Error::unsupported(message).at(Location::Spirv { word: 1 })
         })?;
-        if bound > MAX_ID_BOUND {
-            let message = format!("the id bound is {bound}, and the limit is {MAX_ID_BOUND}");
+        if bound > ID_BOUND {
+            let message = format!("the id bound is {bound}, and the limit is {ID_BOUND}");
             return Err(Error::limit(message).at(Location::Spirv { word: 3 }));
         }
         Ok(Self { version, generator, bound, schema })

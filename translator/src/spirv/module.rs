@@ -17,9 +17,6 @@ entity! { pub struct EntryId; }
 /// A SPIR-V `<id>`.
 pub type Id = u32;
 
-/// The highest id bound that we take: sixteen times what every consumer must.
-pub const MAX_ID_BOUND: u32 = 1 << 26;
-
 /// The most words that one instruction can have.
 pub const MAX_WORD_COUNT: usize = 0xffff;
 

@@ -7,13 +7,11 @@ use super::types::int_type;
 use super::{Scratch, Tables, types};
 use crate::bitcode::codes::{self, attribute, attribute_form as form, decode_signed};
 use crate::bitcode::stream::{BlockSpan, Fields, narrow, optional_entry, undefined, unknown};
+use crate::limits::ATTRIBUTED_PARAMETERS;
 use crate::{
     AttrKind, AttrList, AttrListId, AttrSetId, AttrShape, Attribute, Error, LlvmVersion, Module,
     Result, Symbol, TypeId,
 };
-
-/// The most parameters that may have attributes. A list has an entry for each up to the last.
-const MOST_PARAMETERS: u64 = 1 << 16;
 
 /// What `uwtable` meant before it had kinds.
 const ASYNCHRONOUS_TABLES: u64 = 2;
@@ -133,12 +131,13 @@ pub fn read_lists(
             match position {
                 codes::FUNCTION_POSITION => list.function = joined(list.function),
                 0 => list.result = joined(list.result),
-                1..=MOST_PARAMETERS => {
+                1..=ATTRIBUTED_PARAMETERS => {
                     let param = position as usize - 1;
                     list.set_param(param, joined(list.param(param)));
                 }
                 _ => {
-                    let message = format!("attributes are given past parameter {MOST_PARAMETERS}");
+                    let message =
+                        format!("attributes are given past parameter {ATTRIBUTED_PARAMETERS}");
                     return Err(Error::limit(message));
                 }
             }

@@ -9,13 +9,12 @@ use crate::bitcode::codes::{self, module as code};
 use crate::bitcode::stream::{
     Fields, Record, entry, narrow, optional_entry, optional_variant, unknown,
 };
+use crate::limits::NAME_BYTES_PER_FILE_BYTE;
 use crate::{
     AttrSetId, CallingConv, CodeModel, Comdat, ComdatSelection, DataLayout, DebugIntrinsic,
     DllStorage, Error, Function, Global, GlobalId, GlobalKind, Linkage, Origin, Result, Sanitizers,
     Symbol, ThreadLocalMode, UnnamedAddr, Value, Variable, Visibility,
 };
-
-const NAME_BYTES_PER_FILE_BYTE: usize = 16;
 
 pub struct GlobalReader<'a> {
     string_table: &'a [u8],

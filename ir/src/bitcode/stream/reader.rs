@@ -7,12 +7,10 @@ use super::{
     DEFINE_ABBREVIATION, END_BLOCK, ENTER_BLOCK, FIRST_ABBREVIATION, Fields, SET_BLOCK_ID,
     TOP_LEVEL_WIDTH, UNABBREVIATED, encoding, undefined, unknown,
 };
+use crate::limits::ABBREVIATED_OPERANDS;
 use crate::{Error, Location, Result};
 
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
-
-/// A literal operand costs no bits, so without a bound a small file could decode to a huge one.
-const MOST_ABBREVIATED_OPERANDS: u64 = 256;
 
 const VBR6_MORE: u64 = 1 << 5;
 
@@ -170,8 +168,10 @@ impl Abbreviation {
     fn read(cursor: &mut Cursor<'_>) -> Result<Self> {
         let bad = ill_formed_abbreviation;
         let count = cursor.vbr(5);
-        if count > MOST_ABBREVIATED_OPERANDS {
-            return Err(bad());
+        if count > ABBREVIATED_OPERANDS {
+            return Err(Error::limit(format!(
+                "an abbreviation has more than {ABBREVIATED_OPERANDS} operands"
+            )));
         }
         let (mut scalars, mut tail) = (Vec::with_capacity(count as usize), Tail::None);
         let (mut is_array, mut is_usable) = (false, true);

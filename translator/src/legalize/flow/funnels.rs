@@ -4,6 +4,7 @@
 use hashbrown::HashMap;
 use spv_ir::analysis::Cfg;
 use spv_ir::entity::{IdSet, SideTable};
+use spv_ir::limits::CONVERGENT_LOOP_DEPTH;
 use spv_ir::{
     BlockId, Body, Builder, Error, InstId, IntPredicate, Module, Op, Position, Result, Type,
     TypeId, Value,
@@ -15,10 +16,6 @@ use super::repair::Repair;
 /// If cycles nest deeper than this, all below the first level share one loop. So any graph fits
 /// what drivers take, and they are spared carrying the shared loop's variables through many others.
 const LOOP_DEPTH: usize = 64;
-
-/// Sharing a loop changes which invocations run a convergent call together, so a function with one
-/// keeps its loops apart up to this depth, and is refused past it.
-pub const CONVERGENT_LOOP_DEPTH: usize = 256;
 
 /// Values that edges take through a funnel, in phis that all its targets share.
 #[derive(Default)]

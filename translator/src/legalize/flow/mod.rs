@@ -108,6 +108,7 @@ fn extend(
 ) -> Result<()> {
     regions.extend(module, body, recorded);
     let depths = regions.depths();
-    let is_too_deep = regions.loops.iter().any(|id| depths[id] > funnels::CONVERGENT_LOOP_DEPTH);
+    let is_too_deep =
+        regions.loops.iter().any(|id| depths[id] > spv_ir::limits::CONVERGENT_LOOP_DEPTH);
     if is_too_deep { Err(funnels::too_deep()) } else { Ok(()) }
 }

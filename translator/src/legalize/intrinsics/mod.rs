@@ -19,7 +19,7 @@ use spv_ir::{
 };
 
 use self::foreign::Foreign;
-use super::edges::split_repeated_edges;
+use super::edges::legalize_edges;
 use super::expand::{
     HEADROOM, Helpers, check_type_limits, const_words, expand_instructions, is_native_length,
     is_native_width, nothing, past_limit,
@@ -64,7 +64,7 @@ impl Call<'_> {
 
 pub fn prepare_functions(module: &mut Module, target: &Target) -> Result<()> {
     check_type_limits(module, target, 1)?;
-    split_repeated_edges(module)?;
+    legalize_edges(module)?;
     let known = module.global_count();
     let mut plans = SideTable::<GlobalId, Option<Plan>>::new();
     for id in (0..known).map(GlobalId::new) {

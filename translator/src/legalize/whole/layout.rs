@@ -8,6 +8,7 @@
 
 use hashbrown::HashMap;
 use spv_ir::entity::SideTable;
+use spv_ir::limits::SPLIT_SCALARS;
 use spv_ir::{
     Access, Align, Body, Builder, DataLayout, Error, Flags, GlobalId, InstId, Module, Op,
     Replacements, Result, Type, TypeId, TypeLayout, Value,
@@ -15,9 +16,6 @@ use spv_ir::{
 
 use super::retype::{TypeMap, listed, map_attributes};
 use crate::{Target, kernel_layout};
-
-/// The most scalars that one load or store is split into.
-const MOST_ACCESSES: u64 = 1 << 16;
 
 pub fn keep_layout(module: &mut Module, target: &Target) -> Result<()> {
     let source = module.data_layout().clone();
@@ -283,7 +281,7 @@ impl Layouts {
     ) -> Result<()> {
         let (module, ty, flags) = (b.module, b.body[inst].ty, b.body[inst].flags);
         let is_split = |ty| self.has_moved(ty) && module.is_aggregate(ty);
-        let mut budget = MOST_ACCESSES;
+        let mut budget = SPLIT_SCALARS;
         match (b.body[inst].op, b.body.operands(inst)) {
             (Op::Alloca { ty, align }, _) if self.has_moved(ty) => {
                 b.body.set_op(
@@ -333,7 +331,7 @@ impl Layouts {
         let count = module.member_count(ty).filter(|_| self.size(ty) > 0).unwrap_or(0);
         *budget = budget.checked_sub(count).ok_or_else(|| {
             Error::limit(format!(
-                "this access would be split into more than {MOST_ACCESSES} to keep the data layout"
+                "this access would be split into more than {SPLIT_SCALARS} to keep the data layout"
             ))
             .with_help("copy it with `llvm.memcpy`")
         })?;

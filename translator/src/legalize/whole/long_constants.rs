@@ -5,15 +5,14 @@ use hashbrown::HashMap;
 use spv_ir::{ConstantKind, Module, TypeId, Value};
 
 use crate::spirv::MAX_WORD_COUNT;
+use crate::spirv::limits::STRUCT_MEMBERS;
 
 const LONGEST_ARRAY: u64 = MAX_WORD_COUNT as u64 - 3;
-/// SPIR-V's limit on the members of a struct, which also serves as the length of a piece.
-const LONGEST_STRUCT: usize = 16_383;
 
 /// Only a packed struct can be cut anywhere.
 fn is_long(module: &Module, ty: TypeId) -> bool {
     match module.struct_body(ty) {
-        Some(body) => body.packed && body.fields.len() > LONGEST_STRUCT,
+        Some(body) => body.packed && body.fields.len() > STRUCT_MEMBERS,
         None => module.is_aggregate(ty) && module.member_count(ty) > Some(LONGEST_ARRAY),
     }
 }
@@ -47,7 +46,7 @@ fn regrouped(
         matches!(module.constant_kind(value)?, ConstantKind::Aggregate(_) | ConstantKind::Bytes(_));
     if !has_members
         || !module.is_aggregate(ty)
-        || module.layout_of(ty)?.size <= LONGEST_STRUCT as u64
+        || module.layout_of(ty)?.size <= STRUCT_MEMBERS as u64
     {
         return None;
     }
@@ -70,7 +69,7 @@ fn regrouped(
     if is_long(module, ty) {
         let is_uniform = body.is_none() && members == old;
         let piece = |run| if is_uniform { as_array(run) } else { as_struct(run) };
-        members = members.chunks(LONGEST_STRUCT).map(piece).collect();
+        members = members.chunks(STRUCT_MEMBERS).map(piece).collect();
     }
     let new = (members != old).then(|| as_struct(&members));
     done.insert(value, new);

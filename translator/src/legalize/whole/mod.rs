@@ -24,6 +24,7 @@ mod spaces;
 mod specialize;
 mod traps;
 
+pub use aliases::resolve as resolve_aliases;
 pub use constructors::lower_constructors;
 pub use functions::{attributes_of, move_to_start, remove_unreachable_blocks};
 pub use globals::prepare_globals;

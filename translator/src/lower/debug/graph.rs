@@ -74,6 +74,8 @@ pub struct Graph<'a> {
     strings: HashMap<Symbol, Ref>,
     plain: HashMap<(u32, Vec<u32>), Ref>,
     left_out: BTreeMap<&'static str, HashSet<NodeId>>,
+    /// How many lists of operands were longer than an instruction.
+    cut_lists: usize,
 }
 
 impl<'a> Graph<'a> {
@@ -102,6 +104,7 @@ impl<'a> Graph<'a> {
             strings: HashMap::new(),
             plain: HashMap::new(),
             left_out: BTreeMap::new(),
+            cut_lists: 0,
         }
     }
 
@@ -139,6 +142,9 @@ impl<'a> Graph<'a> {
             self.entry_point(*function);
         }
         self.left_out.iter().for_each(|(what, nodes)| report(what, nodes.len()));
+        if self.cut_lists > 0 {
+            report("ends of lists past the longest instruction", self.cut_lists);
+        }
         let Self { out: fragment, encoding, .. } = self;
         DebugInfo { fragment, encoding, nodes, expressions, empty_expression }
     }
@@ -332,6 +338,7 @@ impl<'a> Graph<'a> {
                 None => self.slot(slot, node)?,
             });
         }
+        self.cut_lists += usize::from(rest.len() > LONGEST_LIST);
         operands.extend_from_slice(&rest[..rest.len().min(LONGEST_LIST)]);
         self.is_ready().then(|| Written { id: self.push(op, id, &operands), op })
     }

@@ -3,7 +3,7 @@
 use spv_ir::{ConstantKind, InstId, Result, Type, TypeId, Value};
 
 use crate::lower::emitter::{Emitter, Lowered};
-use crate::lower::fragment::{Fragment, Ref, Word, Words, lossy_string, words};
+use crate::lower::fragment::{Fragment, Ref, Word, Words, string, words};
 use crate::lower::friendly::is_class;
 use crate::mapping::callees::{Builtin, ends_invocation, starts_with_type};
 use crate::mapping::friendly::{Operation, Set, constant_string};
@@ -224,7 +224,7 @@ impl Emitter<'_> {
             return Ok(Some(self.cx.declare(Fragment::declaration(
                 Op::String,
                 None,
-                &lossy_string(text),
+                &string(text.split(|&byte| byte == 0).next().unwrap_or(text))?,
             ))));
         }
         self.function_behind(argument).map(|function| self.cx.function_id(function)).transpose()
