@@ -24,7 +24,7 @@ pub fn declarations(module: &Module) -> String {
         text += &format!(" Memory model: {memory}\n Addressing model: {addressing}\n");
     }
     let strings = |op| -> Vec<String> {
-        all(op).filter_map(split_string).map(|it| String::from_utf8_lossy(&it.0).into()).collect()
+        all(op).filter_map(split_string).map(|it| it.0.escape_ascii().to_string()).collect()
     };
     let capabilities =
         all(Op::Capability).flatten().map(|&value| enumerant_name(OperandKind::Capability, value));

@@ -78,12 +78,20 @@ fn a_link_stays_a_link_and_a_device_a_device() {
 }
 
 #[test]
-fn text_saved_on_windows_gives_the_same_module() {
+fn text_gives_the_same_module_whatever_ends_its_lines() {
     let assembly =
         String::from_utf8(translated(KERNEL.as_bytes(), &["--to-spirv", "--emit=spvasm"])).unwrap();
     for (text, action) in [(KERNEL, "--to-spirv"), (&assembly, "--rewrite")] {
-        let saved = format!("\u{feff}{}", text.replace('\n', "\r\n"));
-        assert_eq!(translated(saved.as_bytes(), &[action]), translated(text.as_bytes(), &[action]));
+        for end in ["\r\n", "\r"] {
+            let saved =
+                format!("\u{feff}{}", text.trim_start_matches("; SPIR-V\n").replace('\n', end));
+            assert_eq!(
+                translated(saved.as_bytes(), &[action]),
+                translated(text.as_bytes(), &[action])
+            );
+            let error = spv_translate::Location::Text { byte: 2 + 2 * end.len() as u32 };
+            assert_eq!(error.line_and_column(format!("a{end}b{end}c").as_bytes()), Some((3, 1)));
+        }
     }
 }
 

@@ -128,7 +128,8 @@ impl Location {
     pub fn line_and_column(self, input: &[u8]) -> Option<(usize, usize)> {
         let Self::Text { byte } = self else { return None };
         let before = String::from_utf8_lossy(&input[..input.len().min(byte as usize)]);
-        let lines = before.trim_start_matches('\u{feff}').split('\n');
+        let before = before.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let lines = before.split(['\n', '\r']);
         lines.enumerate().last().map(|(above, head)| (above + 1, head.chars().count() + 1))
     }
 }

@@ -20,7 +20,7 @@ impl Refusal {
         let holder = error.holder().map(|holder| format!("in {holder}"));
         let mut report = Group::with_title(Level::ERROR.primary_title(error.message()));
         if let Some(Location::Text { byte }) = error.location() {
-            let (number, line, span) = source_line(input, byte as usize);
+            let (number, line, span) = source_line(input, byte);
             let mark = AnnotationKind::Primary.span(span).label(holder);
             report = report
                 .element(Snippet::source(line).line_start(number).path(name).annotation(mark));
@@ -40,13 +40,12 @@ impl Refusal {
 }
 
 /// The number and the text of the line that holds a byte, and the word that starts there.
-fn source_line(input: &[u8], byte: usize) -> (usize, String, std::ops::Range<usize>) {
-    let (before, after) = input.split_at(byte.min(input.len()));
-    let number = before.iter().filter(|&&byte| byte == b'\n').count() + 1;
-    let head =
-        String::from_utf8_lossy(before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default());
-    let tail =
-        String::from_utf8_lossy(after.split(|&byte| byte == b'\n').next().unwrap_or_default());
+fn source_line(input: &[u8], byte: u32) -> (usize, String, std::ops::Range<usize>) {
+    let (before, after) = input.split_at(input.len().min(byte as usize));
+    let (number, _) = Location::Text { byte }.line_and_column(input).unwrap_or_default();
+    let ends_line = |byte: &u8| matches!(byte, b'\n' | b'\r');
+    let head = String::from_utf8_lossy(before.rsplit(ends_line).next().unwrap_or_default());
+    let tail = String::from_utf8_lossy(after.split(ends_line).next().unwrap_or_default());
     let (head, tail) = (head.trim_start_matches('\u{feff}'), tail.trim_end());
     let word = tail.find([' ', ',', '(', ')']).unwrap_or(tail.len());
     (number, [head, tail].concat(), head.len()..head.len() + word)

@@ -236,10 +236,11 @@ pub fn read_auxdata(input: &spirv::Module, module: &mut Module) -> Result<()> {
             add_attribute(module, id, attribute);
             continue;
         }
-        let (kind, attached) = (String::from_utf8_lossy(&key), module.global(id).metadata);
+        let (kind, attached) =
+            (str::from_utf8(&key).map_err(|_| bad())?, module.global(id).metadata);
         let operands = values.iter().map(|&value| lift_operand(input, module, value));
         let node = module.add_tuple(operands.collect::<Option<Vec<_>>>().ok_or_else(bad)?);
-        module.global_mut(id).metadata = module.with_attachment(attached, &kind, node);
+        module.global_mut(id).metadata = module.with_attachment(attached, kind, node);
     }
     spv_ir::verify::verify(module)
 }

@@ -282,3 +282,12 @@ bitflags::bitflags! {
         const ADDRESS_DYNINIT = 8;
     }
 }
+
+/// The name of a value or a type that a reader has found. LLVM takes any byte there but zero.
+pub(crate) fn checked_name(name: &[u8]) -> crate::Result<&[u8]> {
+    if !name.contains(&0) {
+        return Ok(name);
+    }
+    let message = format!("the name `{}` has a NUL", name.escape_ascii());
+    Err(crate::Error::malformed(message).with_help("rename it"))
+}

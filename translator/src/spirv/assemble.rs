@@ -65,8 +65,12 @@ impl Token<'_> {
     }
 }
 
+fn ends_line(byte: u8) -> bool {
+    matches!(byte, b'\n' | b'\r')
+}
+
 fn token(input: &[u8]) -> IResult<&[u8], &[u8]> {
-    let comment = recognize((tag(";"), take_till(|byte| byte == b'\n')));
+    let comment = recognize((tag(";"), take_till(ends_line)));
     let (input, _) =
         many0_count(alt((take_while1(|byte: u8| byte.is_ascii_whitespace()), comment)))
             .parse(input)?;
@@ -82,7 +86,7 @@ fn tokens(source: &[u8]) -> impl Iterator<Item = Token<'_>> {
         (rest, text) = token(rest).ok()?;
         let byte = source.len() - rest.len() - text.len();
         let before = || source[..byte].iter().rfind(|&&byte| byte != b' ' && byte != b'\t');
-        let is_raw_opcode = text.starts_with(b"!") && before() == Some(&b'\n');
+        let is_raw_opcode = text.starts_with(b"!") && before().is_some_and(|&byte| ends_line(byte));
         Some(Token { text, byte: byte as u32, is_raw_opcode })
     })
 }
@@ -114,9 +118,11 @@ pub fn assemble(source: &[u8], version: Version) -> Result<Assembled> {
         places.push((assembler.words.len() as u32, first.byte));
         rest = assembler.instruction(rest)?;
     }
-    let head =
-        String::from_utf8_lossy(&source[..all.first().map_or(0, |first| first.byte as usize)]);
-    let named = head.lines().find_map(|line| line.strip_prefix("; Version:")?.trim().parse().ok());
+    let head = &source[..all.first().map_or(0, |first| first.byte as usize)];
+    let head = String::from_utf8_lossy(head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head));
+    let named = head
+        .split(['\n', '\r'])
+        .find_map(|line| line.strip_prefix("; Version:")?.trim().parse().ok());
     let header = Header {
         version: named.unwrap_or(version),
         generator: 0,

@@ -8,6 +8,7 @@ use super::{BYTES_PER_INSTRUCTION, Scratch, Tables, constants};
 use crate::bitcode::codes::{block, metadata, name};
 use crate::bitcode::stream::{BlockSpan, Entry, Fields, entry, undefined, unknown_block};
 use crate::entity::SideTable;
+use crate::model::checked_name;
 use crate::{
     AttachmentsId, BlockId, Body, Bundle, CallSiteId, Error, Flags, InstId, Module, NodeId, Op,
     Origin, Position, Result, TypeId, Value,
@@ -252,7 +253,7 @@ impl FunctionReader<'_> {
                         name::BLOCK => self.block(&mut fields)?,
                         _ => return Err(record.unknown("name")),
                     };
-                    self.body.set_name(value, &fields.text());
+                    self.body.set_name(value, checked_name(&fields.text())?);
                     Ok(())
                 })
             }

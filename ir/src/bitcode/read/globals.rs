@@ -10,6 +10,7 @@ use crate::bitcode::stream::{
     Fields, Record, entry, narrow, optional_entry, optional_variant, unknown,
 };
 use crate::limits::NAME_BYTES_PER_FILE_BYTE;
+use crate::model::checked_name;
 use crate::{
     AttrSetId, CallingConv, CodeModel, Comdat, ComdatSelection, DataLayout, DebugIntrinsic,
     DllStorage, Error, Function, Global, GlobalId, GlobalKind, Linkage, Origin, Result, Sanitizers,
@@ -131,7 +132,7 @@ impl ModuleReader<'_> {
             ))
         })?;
         self.globals.name_budget.set(left);
-        Ok(self.module.symbol(text))
+        Ok(self.module.symbol(checked_name(text)?))
     }
 
     fn partition(&self, fields: &mut Fields<'_>) -> Result<Option<Symbol>> {

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::Scratch;
 use crate::bitcode::codes::{self, ty};
 use crate::bitcode::stream::{BlockSpan, Fields, Record, Stream, entry, narrow, undefined};
+use crate::model::checked_name;
 use crate::{Error, Module, Result, StructBody, Symbol, TargetType, Type, TypeId, limits, upgrade};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,7 +74,7 @@ impl TypeTable {
         stream.for_each_record(span, &mut scratch.buffer, |mut record| {
             match record.code {
                 ty::COUNT => {}
-                ty::NAME => name = module.symbol(record.fields.text()),
+                ty::NAME => name = module.symbol(checked_name(&record.fields.text())?),
                 code => {
                     let is_named = matches!(code, ty::OPAQUE | ty::NAMED_STRUCT);
                     known.push(is_named.then(|| TypePair::plain(module.add_named_struct(name))));

@@ -196,7 +196,7 @@ impl<'a> Parser<'a, '_> {
     fn label(&mut self) -> Result<Option<Name<'a>>> {
         let (mut ahead, word) = (self.lex, self.lex.peek_word());
         let label = if ahead.peek() == b'"' {
-            Name::Text(ahead.string()?)
+            Name::Text(ahead.quoted_name(0)?)
         } else if self.lex.rest.get(word.len()) != Some(&b':') || word.is_empty() {
             return Ok(None);
         } else if word.iter().all(u8::is_ascii_digit) {

@@ -6,6 +6,7 @@ use memchr::{memchr, memchr2, memmem};
 use nom::Parser;
 use nom::bytes::complete::take_while;
 
+use crate::model::checked_name;
 use crate::text::is_name_byte;
 use crate::{Error, Location, Result};
 
@@ -302,7 +303,12 @@ impl<'a> Lexer<'a> {
             self.advance(1 + name.len());
             return Ok(name);
         }
-        if self.peek_second() == b'"' { self.string_after(1) } else { Err(self.expected("a name")) }
+        if self.peek_second() == b'"' { self.quoted_name(1) } else { Err(self.expected("a name")) }
+    }
+
+    pub fn quoted_name(&mut self, sigils: usize) -> Result<&'a [u8]> {
+        let byte = self.offset();
+        checked_name(self.string_after(sigils)?).map_err(|it| it.at(Location::Text { byte }))
     }
 
     #[inline]

@@ -227,7 +227,8 @@ impl<'a> Scope<'a> {
             }
         } else if lex.eat_word("target") {
             if lex.eat_word("triple") {
-                module.triple = String::from_utf8_lossy(assigned(&mut lex)?).into();
+                let triple = str::from_utf8(assigned(&mut lex)?);
+                module.triple = triple.map_err(|_| error_at(at, "the triple is not UTF-8"))?.into();
             } else {
                 lex.expect_word("datalayout")?;
                 let layout = DataLayout::parse(&String::from_utf8_lossy(assigned(&mut lex)?));
