@@ -4,7 +4,7 @@ use spv_ir::{AttachmentsId, Error, Result};
 
 use crate::lower::Lowering;
 use crate::lower::emitter::Emitter;
-use crate::lower::fragment::{Fragment, Ref, Word, Words, words};
+use crate::lower::fragment::{Fragment, Ref, RefKind, Word, Words, words};
 use crate::mapping::metadata;
 use crate::spirv::spec::{Op, StorageClass};
 use crate::spirv::{MAX_WORD_COUNT, Version};
@@ -122,6 +122,10 @@ impl Lowering<'_> {
 
     /// The same constant with another type; `None` if it is no plain constant.
     pub(in crate::lower) fn retyped(&self, constant: Ref, ty: Ref) -> Option<Ref> {
+        // Linking refuses it, and names the limit.
+        if matches!(constant.kind(), RefKind::Decl(it) if self.decls[it].too_long.is_some()) {
+            return Some(constant);
+        }
         let (op, mut words) = self.declared(constant)?;
         if words.first() == Some(&ty.into()) {
             return Some(constant);
