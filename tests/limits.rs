@@ -175,3 +175,11 @@ fn the_deepest_input_and_long_chains_fit_an_ordinary_stack() {
     run(Action::Rewrite(Vec::new()), &bitcode, Some(Format::Text)).unwrap();
     run(Action::RoundTrip, &bitcode, None).unwrap();
 }
+
+#[test]
+fn a_long_chain_of_pointers_to_local_pointers_is_refused() {
+    let stores = each(300, "%m{j} = alloca ptr\nstore ptr %m{i}, ptr %m{j}", "\n");
+    let loads = each(300, "%l{j} = load ptr, ptr %l{i}", "\n").replace("%l0", "%m300");
+    let code = format!("%m0 = alloca i32\n{stores}\n{loads}\n%r = load i32, ptr %l300");
+    assert_refused(&program(SHADER, &code, ""), "256 local variables");
+}

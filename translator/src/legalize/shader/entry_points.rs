@@ -1,5 +1,7 @@
 //! Makes entry points of the functions that have `"hlsl.shader"`, and drops what none reaches.
 
+use std::cell::OnceCell;
+
 use spv_ir::upgrade::ConstantExpander;
 use spv_ir::{CastOp, Error, GlobalId, Linkage, Md, Module, Op, Result, TypeId};
 
@@ -16,8 +18,9 @@ pub fn declare_entry_points(module: &mut Module, target: &Target) -> Result<()> 
     if target.is_lifted {
         return Ok(());
     }
+    let has_depth = OnceCell::new();
     for id in module.globals() {
-        declare(module, id).map_err(|error| module.blame_global(error, id))?;
+        declare(module, id, &has_depth).map_err(|error| module.blame_global(error, id))?;
     }
     if entry_points(module).is_empty() {
         return Err(Error::unsupported("the module has no entry point, which Vulkan needs")
@@ -48,7 +51,7 @@ fn attribute<'m>(module: &'m Module, function: GlobalId, key: &str) -> Option<&'
     module.string_attr(module.attr_list(attributes_of(module, function)).function, key)
 }
 
-fn declare(module: &mut Module, id: GlobalId) -> Result<()> {
+fn declare(module: &mut Module, id: GlobalId, has_depth: &OnceCell<bool>) -> Result<()> {
     let Some(stage) = attribute(module, id, "hlsl.shader") else { return Ok(()) };
     let model = match stage {
         b"compute" => ExecutionModel::GLCompute,
@@ -77,7 +80,7 @@ fn declare(module: &mut Module, id: GlobalId) -> Result<()> {
         modes.push((ExecutionMode::LocalSize, group_size(module, id)?.to_vec()));
     } else if model == ExecutionModel::Fragment {
         modes.push((ExecutionMode::OriginUpperLeft, Vec::new()));
-        if built_in_variable(module, BuiltIn::FragDepth).is_some() {
+        if *has_depth.get_or_init(|| built_in_variable(module, BuiltIn::FragDepth).is_some()) {
             modes.push((ExecutionMode::DepthReplacing, Vec::new()));
         }
     }

@@ -9,9 +9,10 @@ use smallvec::SmallVec;
 use spv_ir::analysis::Cfg;
 use spv_ir::entity::IdSet;
 use spv_ir::intrinsics::Intrinsic;
+use spv_ir::limits::NESTING;
 use spv_ir::{
-    Access, BlockId, Body, Builder, CastOp, Flags, InstId, IntPredicate, LocalTable, Module, Op,
-    Opcode, Position, Replacements, Result, TypeId, Value,
+    Access, BlockId, Body, Builder, CastOp, Error, Flags, InstId, IntPredicate, LocalTable, Module,
+    Op, Opcode, Position, Replacements, Result, TypeId, Value,
 };
 
 use super::addressing::Offset;
@@ -50,12 +51,14 @@ pub fn promote_variables(module: &mut Module, target: &Target) -> Result<()> {
 
 fn promote_all(module: &Module, body: &mut Body) -> Result<()> {
     let cfg = Cfg::new(body);
-    loop {
+    for _ in 0..NESTING {
         let parts = find_parts(module, body, &cfg);
         if !split_copies(module, body, &parts)? && !promote(module, body, &cfg, &parts) {
             return Ok(());
         }
     }
+    Err(Error::limit(format!("pointers lead through more than {NESTING} local variables in a row"))
+        .with_help("keep an index in place of a pointer"))
 }
 
 /// Removes the calls that take a pointer only to tell an optimiser about it.

@@ -1,5 +1,7 @@
 //! Refuses what an entry point's stage does not have, and completes its inputs.
 
+use std::collections::BTreeMap;
+
 use spv_ir::{Error, GlobalId, Module, Result, TypeId};
 
 use super::names::Spv;
@@ -9,13 +11,17 @@ use crate::mapping::memory::space;
 use crate::mapping::metadata::{self, ENTRY_POINT};
 use crate::spirv::spec::{Decoration, ExecutionModel};
 
-/// The entry points, with their stages.
-fn stages(module: &Module) -> Vec<(GlobalId, ExecutionModel)> {
+/// The entry points of each stage.
+fn stages(module: &Module) -> BTreeMap<ExecutionModel, Vec<GlobalId>> {
     let stage = |row: &[spv_ir::Md]| {
         let model = ExecutionModel::from_u32(metadata::word(module, *row.first()?)?)?;
         Some((row.get(1)?.as_value()?.as_global()?, model))
     };
-    metadata::rows(module, ENTRY_POINT).filter_map(stage).collect()
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for (entry, model) in metadata::rows(module, ENTRY_POINT).filter_map(stage) {
+        found.entry(model).or_default().push(entry);
+    }
+    found
 }
 
 /// The only stage that may use a global, and its name in HLSL.
@@ -36,8 +42,8 @@ fn only_stage(module: &Module, id: GlobalId) -> Option<(ExecutionModel, &'static
 }
 
 pub fn check_stages(module: &Module) -> Result<()> {
-    for (entry, model) in stages(module) {
-        let reached = reached_from(module, &[entry]);
+    for (model, entries) in stages(module) {
+        let reached = reached_from(module, &entries);
         for &id in &reached {
             let (global, name) = (module.global(id), module.text(module.global(id).name()));
             let is_placed = [Decoration::Location, Decoration::BuiltIn]
@@ -67,7 +73,7 @@ pub fn check_stages(module: &Module) -> Result<()> {
                 Some((user, body, inst)) => {
                     module.blame_global(module.blame_inst(error, body, inst), user)
                 }
-                None => module.blame_global(error, entry),
+                None => module.blame_global(error, id),
             });
         }
     }
@@ -81,10 +87,8 @@ pub fn flatten_inputs(module: &mut Module) {
             || module.int_width(ty) > Some(1)
             || module.contained_types(ty).any(|part| is_flat(module, part))
     }
-    for (entry, _) in
-        stages(module).into_iter().filter(|&(_, model)| model == ExecutionModel::Fragment)
-    {
-        for id in reached_from(module, &[entry]) {
+    if let Some(entries) = stages(module).get(&ExecutionModel::Fragment) {
+        for id in reached_from(module, entries) {
             let global = module.global(id);
             if global.address_space == space::INPUT
                 && is_flat(module, global.value_type)

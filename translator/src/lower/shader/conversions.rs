@@ -50,11 +50,16 @@ impl Lowering<'_> {
 
     /// A struct's member, or any other composite's element.
     pub(in crate::lower) fn member_of(&self, ty: Ref, index: u32) -> Option<Ref> {
-        match self.declared(ty)? {
-            (Op::TypeStruct, words) => as_id(words.get(index as usize + 1)?),
-            (Op::TypePointer | Op::TypeForwardPointer | Op::TypeFunction, _) => None,
-            (_, words) => as_id(words.get(1)?),
-        }
+        // A struct may be too long to copy for each access.
+        let RefKind::Decl(decl) = ty.kind() else { return None };
+        let at = match self.decls[decl].first_op()? {
+            Op::TypeStruct => 2 + index as usize,
+            Op::TypePointer | Op::TypeForwardPointer | Op::TypeFunction => return None,
+            _ => 2,
+        };
+        let code = &self.decls[decl].code;
+        (at < code.word(0) as usize >> 16 && code.is_id[at])
+            .then(|| Ref::from_bits(code.word(at)))?
     }
 
     /// `None` also for an array whose length may be specialised.
