@@ -183,3 +183,17 @@ fn a_long_chain_of_pointers_to_local_pointers_is_refused() {
     let code = format!("%m0 = alloca i32\n{stores}\n{loads}\n%r = load i32, ptr %l300");
     assert_refused(&program(SHADER, &code, ""), "256 local variables");
 }
+
+#[test]
+fn each_arm_of_a_wide_switch_keeps_its_own_inlined_value() {
+    let code = format!(
+        "%m = alloca i32\nswitch i32 %v0, label %end [{}]\n{}\nend: %r = phi i32 [0, %entry], {}",
+        each(1100, "i32 {i}, label %b{i}", "\n"),
+        each(1100, "b{i}: %t{i} = call i32 @second(ptr %m, i32 {j})\nbr label %end", "\n"),
+        each(1100, "[%t{i}, %b{i}]", ", ")
+    );
+    let callee = "define internal i32 @second(ptr %p, i32 %a) { ret i32 %a }";
+    let module = lowered(&program(SHADER, &code, callee));
+    assert_eq!(argument_counts(&module, Op::Phi), [2 * 1101]);
+    assert!(argument_counts(&module, Op::Constant).len() >= 1100);
+}

@@ -9,6 +9,10 @@ use super::{
 };
 use crate::Result;
 
+/// Splitting a block searches its successors' phis. Wider ones get a block on each edge first, or
+/// splitting all their predecessors would take quadratic time.
+const MOST_SEARCHED_INPUTS: usize = 1024;
+
 /// Values to replace in one body. [`Body::apply`] does them all in one sweep.
 #[derive(Debug, Default)]
 pub struct Replacements(LocalTable<Option<Value>>);
@@ -104,6 +108,12 @@ impl Body {
     /// is left without a terminator.
     pub fn split_before(&mut self, first: InstId) -> Option<BlockId> {
         let head = self.block_of(first)?;
+        for successor in self.successors(head).collect::<SmallVec<[BlockId; 4]>>() {
+            let inputs = self.phis(successor).next().map_or(0, |phi| self.operands(phi).len() / 2);
+            if inputs > MOST_SEARCHED_INPUTS {
+                self.split_edges_into(successor);
+            }
+        }
         let tail = self.add_block_after(head);
         let mut moving = Some(first);
         while let Some(inst) = moving {
@@ -117,9 +127,38 @@ impl Body {
         Some(tail)
     }
 
-    /// Puts a new block on all the edges from one block to another, and returns it.
-    pub fn split_edge(&mut self, from: BlockId, to: BlockId) -> Option<BlockId> {
-        let terminator = self.terminator(from)?;
+    /// Puts a new block on each lone edge into `to` from a block that could be split.
+    #[cold]
+    fn split_edges_into(&mut self, to: BlockId) {
+        let phis: Vec<InstId> = self.phis(to).collect();
+        let sources: Vec<_> = phis.iter().take(1).flat_map(|&phi| self.incoming(phi)).collect();
+        let mut middles = HashMap::new();
+        for (_, from) in sources {
+            let Some(branch) = self.terminator(from) else { continue };
+            if matches!(self[branch].op, Op::Br | Op::CondBr)
+                && self.previous_inst(branch).is_some()
+                && self.successors(from).filter(|&it| it == to).count() == 1
+            {
+                middles.insert(
+                    Value::from(from),
+                    Value::from(self.lead_through_new_block(branch, from, to)),
+                );
+            }
+        }
+        for phi in phis {
+            for operand in self.operands_mut(phi) {
+                *operand = *middles.get(operand).unwrap_or(operand);
+            }
+        }
+    }
+
+    /// Leaves the phis of `to` as they are.
+    fn lead_through_new_block(
+        &mut self,
+        terminator: InstId,
+        from: BlockId,
+        to: BlockId,
+    ) -> BlockId {
         let middle = self.add_block_after(from);
         let origin = self.origin(terminator);
         let branch = self.create(Op::Br, TypeId::VOID, Flags::empty(), &[to.into()], origin);
@@ -129,6 +168,13 @@ impl Body {
         {
             *target = middle.into();
         }
+        middle
+    }
+
+    /// Puts a new block on all the edges from one block to another, and returns it.
+    pub fn split_edge(&mut self, from: BlockId, to: BlockId) -> Option<BlockId> {
+        let terminator = self.terminator(from)?;
+        let middle = self.lead_through_new_block(terminator, from, to);
         self.rename_incoming(to, from, middle);
         for phi in self.phis(to).collect::<SmallVec<[InstId; 8]>>() {
             let mut seen = false;
