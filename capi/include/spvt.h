@@ -1,7 +1,7 @@
 /* spv-translate: between LLVM IR of any version and SPIR-V, on memory buffers.
  *
  * Any function may be called from many threads at once. None prints, exits or keeps a pointer
- * that it was given. */
+ * that it was given. A call needs up to 512 KiB of stack. */
 
 #ifndef SPVT_H
 #define SPVT_H
