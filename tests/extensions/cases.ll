@@ -178,6 +178,14 @@ define spir_kernel void @f() !max_global_work_dim !0 {
 }
 !0 = !{i32 1}
 
+;; SPV_INTEL_masked_gather_scatter OpMaskedGatherINTEL
+define spir_func void @f(ptr addrspace(1) %p, <4 x i32> %at, <4 x i1> %on) {
+  %each = getelementptr float, ptr addrspace(1) %p, <4 x i32> %at
+  %x = call <4 x float> @llvm.masked.gather.v4f32.v4p1(<4 x ptr addrspace(1)> align 4 %each, <4 x i1> %on, <4 x float> zeroinitializer)
+  call void @llvm.masked.scatter.v4f32.v4p1(<4 x float> %x, <4 x ptr addrspace(1)> align 4 %each, <4 x i1> splat (i1 true))
+  ret void
+}
+
 ;; SPV_INTEL_memory_access_aliasing OpAliasScopeDeclINTEL
 define spir_func i32 @f(ptr addrspace(1) %p) {
   %x = load i32, ptr addrspace(1) %p, !alias.scope !0

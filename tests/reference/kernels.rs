@@ -7,7 +7,9 @@
 use std::path::Path;
 
 use crate::common::files;
-use crate::tools::{Launch, compile, filter, llvm, run_on_pocl, tool, translate, verify};
+use crate::tools::{
+    Launch, compile, filter, llvm, run_on_pocl, tool, translate, validate_for_opencl, verify,
+};
 
 pub struct Program {
     text: String,
@@ -87,6 +89,35 @@ fn opencl_c_runs() {
         );
     }
 }
+
+#[test]
+fn kernels_keep_the_rules_of_their_environment() {
+    for path in files("kernels", &["cl", "ll"]) {
+        let program = Program::load(&path);
+        let ir = match path.extension().unwrap() == "cl" {
+            true => {
+                compile(22, &["--target=spir64", "-cl-std=CL2.0", "-O2"], program.text.as_bytes())
+            }
+            false => program.text.clone().into_bytes(),
+        };
+        for environment in ["opencl2.0", "opencl3.0"] {
+            validate_for_opencl(environment, &program.field("flags"), &ir);
+        }
+    }
+    let old = compile(22, &["--target=spir64", "-cl-std=CL1.2", "-O2"], OPENCL_1_2.as_bytes());
+    validate_for_opencl("opencl1.2", &[], &old);
+}
+
+const OPENCL_1_2: &str = "
+    kernel void k(global int *out, read_only image2d_t in, write_only image2d_t to, sampler_t how) {
+        local int seen[4];
+        event_t copied = async_work_group_copy(seen, out, 4, 0);
+        wait_group_events(1, &copied);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        atomic_add(out, __atomic_fetch_nand(out + 1, seen[get_local_id(0)], __ATOMIC_SEQ_CST));
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        write_imageui(to, (int2)(0), read_imageui(in, how, (int2)(get_image_width(in))));
+    }";
 
 /// llvm-spirv makes the input and takes the output, so only our lifting is under test.
 #[test]

@@ -113,6 +113,13 @@ fn intrinsics_have_their_values() {
         ("float", "call float @llvm.copysign.f32(float 2.0, float -0.0)", float(-2.0)),
         ("float", "call float @llvm.pow.f32(float -2.0, float 3.0)", float(-8.0)),
         ("float", "call float @llvm.ldexp.f32.i32(float 3.0, i32 2)", float(12.0)),
+        (
+            "float",
+            "call float @llvm.ldexp.f32.i32(float 0x39B0000000000000, i32 203)",
+            float(2f32.powi(103)),
+        ),
+        ("float", "call float @llvm.powi.f32.i32(float -1.0, i32 16777217)", float(-1.0)),
+        ("float", "call float @llvm.atan2.f32(float 0.0, float 0.0)", float(0.0)),
         ("float", "call float @llvm.spv.lerp.f32(float 2.0, float 4.0, float 0.25)", float(2.5)),
         ("float", "call float @llvm.spv.step.f32(float 1.0, float 2.0)", float(1.0)),
     ];

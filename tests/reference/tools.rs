@@ -44,6 +44,16 @@ pub fn validate(spirv: &[u8]) {
     filter(tool("spirv", "spirv-val").arg("-"), spirv);
 }
 
+/// Translates IR for one OpenCL environment, and validates it by the rules of that.
+#[track_caller]
+pub fn validate_for_opencl(environment: &str, arguments: &[&str], ir: &[u8]) {
+    let target = format!("--target-env={environment}");
+    let spirv = translate(&[&["--to-spirv", &target], arguments].concat(), ir);
+    // The validator has no OpenCL 3.0, which allows no more than 2.2 does.
+    let rules = environment.replace("3.0", "2.2");
+    filter(tool("spirv", "spirv-val").args(["--target-env", &rules, "-"]), &spirv);
+}
+
 /// The module as that LLVM prints it, once it has verified it.
 #[track_caller]
 pub fn verify(version: u32, ir: &[u8]) -> String {

@@ -4,7 +4,7 @@ use spv_ir::{DataLayout, Error, Module, Result};
 
 use crate::mapping::metadata;
 use crate::spirv::grammar::OperandKind;
-use crate::spirv::spec::{Decoration, FunctionControl, Op};
+use crate::spirv::spec::{Capability, Decoration, FunctionControl, Op};
 use crate::spirv::{Allowance, ExtensionRules, Need, Version};
 use crate::{Options, TargetEnv};
 
@@ -33,7 +33,8 @@ pub struct Target<'a> {
     /// Whether it was lifted from SPIR-V, and so records what that declared.
     pub is_lifted: bool,
     pub untyped_pointers: bool,
-    /// Whether `nsw` and `nuw` can be kept at no cost.
+    /// Whether `nsw` and `nuw` are kept. In SPIR-V they make wrapping undefined even where its result
+    /// is not used, so they are only for who asks, and for a module that came with them.
     pub has_wrap_flags: bool,
     pub has_opt_none: bool,
     pub has_alias_scopes: bool,
@@ -88,7 +89,8 @@ impl<'a> Target<'a> {
             is_shader,
             is_lifted: recorded.is_some(),
             untyped_pointers: !is_shader && allowance.extensions.names("SPV_KHR_untyped_pointers"),
-            has_wrap_flags: is_free(OperandKind::Decoration, Decoration::NoSignedWrap as u32),
+            has_wrap_flags: is_free(OperandKind::Decoration, Decoration::NoSignedWrap as u32)
+                && (recorded.is_some() || allowance.permits("SPV_KHR_no_integer_wrap_decoration")),
             has_opt_none: is_free(
                 OperandKind::FunctionControl,
                 FunctionControl::OPT_NONE_EXT.bits(),
@@ -98,6 +100,25 @@ impl<'a> Target<'a> {
             pointer_bits,
             is_device_triple: device_bits.is_some(),
         })
+    }
+
+    /// The capabilities that no device of the environment has, and what to do about needing one.
+    pub(crate) fn foreign_capabilities(&self) -> (&'static [Capability], &'static str) {
+        use Capability::*;
+        match self.options.target_env {
+            _ if self.is_shader => (
+                &[Kernel, Addresses, Vector16, GenericPointer],
+                "compile it as an OpenCL kernel, or leave it out of the shader",
+            ),
+            Some(TargetEnv::OpenCl1_2) => (
+                &[Shader, GenericPointer, Pipes, DeviceEnqueue, ImageReadWrite],
+                "choose --target-env=opencl2.0 or later, or leave it out of the kernel",
+            ),
+            Some(TargetEnv::OpenCl2_0 | TargetEnv::OpenCl3_0) => {
+                (&[Shader], "leave it out of the kernel")
+            }
+            _ => (&[], ""),
+        }
     }
 
     /// Whether integers of any width may be written as they are.

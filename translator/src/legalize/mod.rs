@@ -9,6 +9,7 @@ mod handles;
 mod intrinsics;
 pub mod opencl;
 pub mod pointees;
+mod poison;
 mod registry;
 mod shader;
 mod show_pointees;

@@ -3,7 +3,9 @@
 use spv_ir::{Error, Module, Result};
 
 use super::flow;
-use super::{atomics, handles, intrinsics, opencl, shader, show_pointees, types, vendor, whole};
+use super::{
+    atomics, handles, intrinsics, opencl, poison, shader, show_pointees, types, vendor, whole,
+};
 use crate::spirv::{self, Analyses, Outcome};
 use crate::{Target, Trace};
 
@@ -109,11 +111,6 @@ pub static PASSES: &[Pass] = &[
         kind: PassKind::Kernel(whole::keep_layout),
     },
     Pass {
-        name: "spirv-expand-atomics",
-        description: "Turns atomics that drivers lack into compare-exchange loops",
-        kind: PassKind::Kernel(atomics::expand_atomics),
-    },
-    Pass {
         name: "spirv-entry-points",
         description: "Makes entry points of the functions that have hlsl.shader",
         kind: PassKind::Shader(shader::declare_entry_points),
@@ -154,9 +151,9 @@ pub static PASSES: &[Pass] = &[
         kind: PassKind::Shader(shader::lower_intrinsics),
     },
     Pass {
-        name: "spirv-lower-shader-atomics",
-        description: "Gives atomics and fences Vulkan's scopes and semantics",
-        kind: PassKind::Shader(shader::lower_atomics),
+        name: "spirv-expand-atomics",
+        description: "Turns atomics into the environment's, or into compare-exchange loops",
+        kind: PassKind::Always(atomics::lower_atomics),
     },
     Pass {
         name: "spirv-prepare-functions",
@@ -182,6 +179,11 @@ pub static PASSES: &[Pass] = &[
         name: "spirv-split-integers",
         description: "Turns integers that SPIR-V lacks into words",
         kind: PassKind::Always(types::split_integers),
+    },
+    Pass {
+        name: "spirv-legalize-freeze",
+        description: "Keeps poison out of the values that are frozen",
+        kind: PassKind::Always(|module, _| poison::define_frozen(module)),
     },
     Pass {
         name: "spirv-lower-shader-maths",

@@ -5,8 +5,8 @@ use spv_ir::{
     MemoryEffects, NodeId, Result,
 };
 
-use super::Lifter;
 use super::types::LiftedType;
+use super::{Lifter, Meaning};
 use crate::mapping::attributes::{
     FUNCTION_CONTROLS, lift_numeric_attribute, lift_parameter_attribute,
 };
@@ -190,14 +190,16 @@ impl Lifter<'_> {
         &self,
         operands: impl Iterator<Item = &'o Operand<'o>>,
     ) -> Result<Vec<Md>> {
+        let is_spelled_out = |meaning| match meaning {
+            Meaning::Value(..) => false,
+            Meaning::Type(_) => true,
+            _ => self.is_shader,
+        };
         let lift = |operand: &Operand| match operand.kind {
             Some(OperandKind::LiteralString) => {
                 Ok(self.module.md_string(split_string(operand.words).unwrap_or_default().0))
             }
-            _ if operand.is_id()
-                && self.is_shader
-                && !matches!(self.meaning(operand.words[0])?, super::Meaning::Value(..)) =>
-            {
+            _ if operand.is_id() && is_spelled_out(self.meaning(operand.words[0])?) => {
                 self.record(operand.words[0]).map(Md::Node)
             }
             _ if operand.is_id() => {

@@ -71,6 +71,12 @@ impl<'a> BodyLifter<'_, 'a> {
             ) if !self.touches_foreign(op, ty, arguments) => {
                 self.composite(entry, op, ty, arguments)?
             }
+            (MaskedGatherINTEL, &[pointers, align, mask, fill]) => {
+                self.masked_access(Intrinsic::MaskedGather, ty, &[pointers, mask, fill], align)?
+            }
+            (MaskedScatterINTEL, &[value, pointers, align, mask]) => {
+                self.masked_access(Intrinsic::MaskedScatter, ty, &[value, pointers, mask], align)?
+            }
             (FunctionCall, [callee, passed @ ..]) => self.call(entry, *callee, ty, passed)?,
             (VariableLengthArrayINTEL, &[len]) => {
                 self.array(entry, self.cx.pointee_of(entry.result().unwrap_or(0))?, len)?
@@ -201,7 +207,7 @@ impl<'a> BodyLifter<'_, 'a> {
             }
             Ir::Binary(_) | Ir::FNeg | Ir::Call(_)
                 if self.cx.module.float_kind(self.body[inst].ty).is_some()
-                    && !self.cx.is_shader =>
+                    && !self.cx.keeps_fast_math_modes =>
             {
                 let mode = FPFastMathMode::from_bits_retain(
                     find(Decoration::FPFastMathMode)
@@ -226,7 +232,7 @@ impl<'a> BodyLifter<'_, 'a> {
         // Only a call's name can hold a rounding mode.
         let absorbed = ABSORBED.into_iter().filter(|&each| match each {
             Decoration::FPRoundingMode => self.body[inst].op.call_site().is_some(),
-            Decoration::FPFastMathMode => !self.cx.is_shader,
+            Decoration::FPFastMathMode => !self.cx.keeps_fast_math_modes,
             Decoration::NoContraction => {
                 matches!(self.body[inst].op, Ir::Binary(it) if it.is_float())
             }

@@ -47,6 +47,9 @@ impl Lifter<'_> {
         let mut opencl_version =
             if self.options.builtins == BuiltinForm::OpenCl1_2 { [1, 2] } else { [2, 0] };
         let (mut may_fuse, mut source_extensions) = (true, Vec::new());
+        self.keeps_fast_math_modes = self.is_shader;
+        self.has_volatile_objects =
+            self.annotations.all().iter().any(|it| it.is(Decoration::Volatile));
         self.record_numbers(metadata::VERSION, &[1, self.spirv.header.version.minor()]);
         for entry in self.spirv.top_level() {
             match (entry.op(), entry.arguments()) {
@@ -72,7 +75,9 @@ impl Lifter<'_> {
                     }
                 }
                 (Some(Op::ExecutionMode | Op::ExecutionModeId), &[_, mode, ..]) => {
-                    may_fuse &= mode != ExecutionMode::ContractionOff as u32;
+                    let has_default = mode == ExecutionMode::FPFastMathDefault as u32;
+                    may_fuse &= mode != ExecutionMode::ContractionOff as u32 && !has_default;
+                    self.keeps_fast_math_modes |= has_default && !self.is_for_driver();
                     self.execution_mode(entry).map_err(|error| error.at(entry.location()))?;
                 }
                 _ => {}

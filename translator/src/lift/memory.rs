@@ -1,11 +1,13 @@
 //! Lifts variables, loads, stores, copies and pointer arithmetic.
 
+use smallvec::SmallVec;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{
     Access, Align, AttachmentsId, AttrKind, AttrList, Attribute, BinaryOp, CastOp, Error, Flags,
     InstId, Op as Ir, Result, TypeId, Value,
 };
 
+use super::Lifter;
 use super::function::BodyLifter;
 use crate::mapping::friendly::BuildFriendly;
 use crate::mapping::metadata::{ALIAS_LISTS, MEMORY_ACCESS};
@@ -64,12 +66,32 @@ impl Manner {
         })
     }
 
+    #[inline]
+    fn through(mut self, cx: &Lifter, pointer: Id) -> Self {
+        if cx.has_volatile_objects && cx.is_volatile_object(pointer) {
+            self.mask |= MemoryAccess::VOLATILE;
+        }
+        self
+    }
+
     fn is_volatile(self) -> bool {
         self.mask.contains(MemoryAccess::VOLATILE)
     }
 }
 
 impl BodyLifter<'_, '_> {
+    #[inline]
+    fn manner(&self, entry: Entry, pointer: Id, mut words: &[u32]) -> Result<Manner> {
+        Ok(Manner::take(entry, &mut words)?.through(self.cx, pointer))
+    }
+
+    /// Those of a copy's target and source. One operand serves both.
+    fn manners(&self, entry: Entry, [to, from]: [Id; 2], mut words: &[u32]) -> Result<[Manner; 2]> {
+        let target = Manner::take(entry, &mut words)?;
+        let source = if words.is_empty() { target } else { Manner::take(entry, &mut words)? };
+        Ok([target.through(self.cx, to), source.through(self.cx, from)])
+    }
+
     pub fn variable(&mut self, entry: Entry, ty: TypeId) -> Result<Value> {
         let (content, initializer) = self.cx.variable_parts(entry)?;
         let open_len = match entry.arguments() {
@@ -109,22 +131,20 @@ impl BodyLifter<'_, '_> {
     ) -> Result<Option<Value>> {
         match (op, arguments) {
             (Op::Load, [pointer, rest @ ..]) => {
-                let (pointer, manner) = (self.value(*pointer)?, Manner::take(entry, &mut &*rest)?);
+                let (pointer, manner) =
+                    (self.value(*pointer)?, self.manner(entry, *pointer, rest)?);
                 Ok(Some(self.simple_access(Ir::Load, ty, &[pointer], manner)?.into()))
             }
             (Op::Store, [pointer, value, rest @ ..]) => {
                 let (operands, manner) = (
                     [self.value(*value)?, self.value(*pointer)?],
-                    Manner::take(entry, &mut &*rest)?,
+                    self.manner(entry, *pointer, rest)?,
                 );
                 self.simple_access(Ir::Store, TypeId::VOID, &operands, manner)?;
                 Ok(None)
             }
             (Op::CopyMemory, &[to, from, ref rest @ ..]) if self.cx.is_shader => {
-                let mut rest = rest;
-                let mut target = Manner::take(entry, &mut rest)?;
-                let mut source =
-                    if rest.is_empty() { target } else { Manner::take(entry, &mut rest)? };
+                let [mut target, mut source] = self.manners(entry, [to, from], rest)?;
                 (target.mask, target.scopes[1]) =
                     (target.mask - MemoryAccess::MAKE_POINTER_VISIBLE, None);
                 (source.mask, source.scopes[0]) =
@@ -148,13 +168,10 @@ impl BodyLifter<'_, '_> {
                 let len = self.value(*len)?;
                 self.copy(entry, [*to, *from], len, rest)
             }
-            (Op::LifetimeStart | Op::LifetimeStop, &[pointer, _]) => {
+            (Op::LifetimeStart | Op::LifetimeStop, &[pointer, size]) => {
                 let pointer = self.value(pointer)?;
                 // LLVM has these markers only for whole variables.
-                if pointer
-                    .as_inst()
-                    .is_some_and(|inst| matches!(self.body[inst].op, Ir::Alloca { .. }))
-                {
+                if pointer.as_inst().is_some_and(|inst| self.is_whole_variable(inst, size)) {
                     let marker = if op == Op::LifetimeStart {
                         Intrinsic::LifetimeStart
                     } else {
@@ -166,6 +183,59 @@ impl BodyLifter<'_, '_> {
             }
             _ => Err(entry.malformed("has the wrong number of operands")),
         }
+    }
+
+    /// Whether this is a variable of at most `size` bytes, where zero stands for any size.
+    fn is_whole_variable(&self, inst: InstId, size: u32) -> bool {
+        let (module, Ir::Alloca { ty, .. }) = (&self.cx.module, self.body[inst].op) else {
+            return false;
+        };
+        size == 0
+            || module.as_bits(self.body.operands(inst)[0]) == Some(1)
+                && module.layout_of(ty).is_some_and(|layout| layout.size <= size.into())
+    }
+
+    /// A gather or a scatter. An alignment of zero is that of one lane.
+    pub fn masked_access(
+        &mut self,
+        intrinsic: Intrinsic,
+        ty: TypeId,
+        ids: &[Id],
+        align: u32,
+    ) -> Result<Value> {
+        let (module, mut arguments) = (&self.cx.module, self.values(ids)?);
+        let (data, pointers) = if intrinsic == Intrinsic::MaskedGather { (2, 0) } else { (0, 1) };
+        let lane = module.scalar_type(self.type_of(arguments[data]));
+        // What fills the lanes that are off may be one scalar.
+        if let Some(len) = module
+            .vector_len(ty)
+            .filter(|_| self.type_of(arguments[data]) == module.scalar_type(ty))
+        {
+            arguments[data] = self.build().splat(arguments[data], len);
+        }
+        let mut aligns = [None; 2];
+        aligns[pointers] =
+            Align::from_bytes(align.into()).or_else(|| Some(module.layout_of(lane)?.align));
+        Ok(self.aligned_call(intrinsic, ty, &arguments, aligns))
+    }
+
+    /// Calls an intrinsic whose first two arguments have these alignments.
+    fn aligned_call(
+        &mut self,
+        intrinsic: Intrinsic,
+        ty: TypeId,
+        arguments: &[Value],
+        aligns: [Option<Align>; 2],
+    ) -> Value {
+        let module = &self.cx.module;
+        let mut attributes = AttrList::default();
+        for (position, align) in aligns.into_iter().enumerate() {
+            let attribute = align.map(|align| Attribute::Int(AttrKind::Align, align.bytes()));
+            attributes.set_param(position, module.intern_attr_set(attribute));
+        }
+        let types: SmallVec<[TypeId; 4]> = arguments.iter().map(|&it| self.type_of(it)).collect();
+        let callee = module.declare_intrinsic(intrinsic, ty, &types);
+        self.build().call_with(callee, module.intern_attr_list(attributes), arguments).into()
     }
 
     #[inline]
@@ -209,32 +279,23 @@ impl BodyLifter<'_, '_> {
         entry: Entry,
         [to, from]: [Id; 2],
         len: Value,
-        mut rest: &[u32],
+        rest: &[u32],
     ) -> Result<Option<Value>> {
         let module = &self.cx.module;
-        let target = Manner::take(entry, &mut rest)?;
-        let source = if rest.is_empty() { target } else { Manner::take(entry, &mut rest)? };
-        let set_of = |manner: Manner| {
-            module.intern_attr_set(
-                manner.align.map(|align| Attribute::Int(AttrKind::Align, align.bytes())),
-            )
-        };
-        let attributes = module.intern_attr_list(AttrList {
-            params: [target, source].map(set_of).into_iter().collect(),
-            ..AttrList::default()
-        });
+        let [target, source] = self.manners(entry, [to, from], rest)?;
+
         let arguments = [
             self.value(to)?,
             self.value(from)?,
             len,
             module.const_bool(target.is_volatile() || source.is_volatile()),
         ];
-        let callee = module.declare_intrinsic(
+        self.aligned_call(
             Intrinsic::Memcpy,
             TypeId::VOID,
-            &arguments.map(|argument| self.type_of(argument)),
+            &arguments,
+            [target.align, source.align],
         );
-        self.build().call_with(callee, attributes, &arguments);
         Ok(None)
     }
 

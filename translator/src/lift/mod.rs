@@ -21,6 +21,7 @@ mod memory;
 mod recorded;
 mod shaders;
 mod types;
+mod volatile;
 
 use hashbrown::HashMap;
 use spv_ir::entity::SideTable;
@@ -52,6 +53,8 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         debug: None,
         has_expressions: false,
         has_foreign_numbers: false,
+        has_volatile_objects: false,
+        keeps_fast_math_modes: false,
         is_shader: false,
         recorded: Default::default(),
         forward_pointers: Default::default(),
@@ -127,6 +130,10 @@ struct Lifter<'a> {
     debug: Option<debug::DebugInfo>,
     has_expressions: bool,
     has_foreign_numbers: bool,
+    has_volatile_objects: bool,
+    /// Whether `FPFastMathMode` stays a decoration. It must where it overrules a default, since flags
+    /// cannot say that none holds.
+    keeps_fast_math_modes: bool,
     is_shader: bool,
     /// The metadata that spells each type or constant.
     recorded: std::sync::Mutex<HashMap<Id, spv_ir::NodeId>>,

@@ -174,7 +174,12 @@ impl Lowering<'_> {
             modes.push(self.metadata_operands(listed, &row[1..], metadata::EXECUTION_MODE)?);
         }
         let forbids_fusing = match self.target.options.fp_contract {
-            _ if self.target.is_shader => false,
+            // This mode speaks of contraction itself, and may not stand beside the other.
+            _ if self.target.is_shader
+                || modes.iter().any(|mode| mode[0] == ExecutionMode::FPFastMathDefault.into()) =>
+            {
+                false
+            }
             FpContract::On => reach.forbids_fusing,
             choice => choice == FpContract::Off,
         };

@@ -1,5 +1,5 @@
 //! Lowers the IR that only Intel's extensions express: inline assembly, arrays of variable
-//! length, and alias scopes.
+//! length, vectors of pointers, and alias scopes.
 
 use spv_ir::{
     AttachmentsId, Error, InlineAsm, InstId, Md, NodeId, Op as Ir, Result, TypeId, Value,
@@ -48,6 +48,21 @@ impl Emitter<'_> {
             operands.push(self.member(argument)?.into());
         }
         self.compute(Op::AsmCallINTEL, ty, &operands)
+    }
+
+    /// An array of pointers, as a vector of pointers to `pointee`.
+    pub fn pointer_vector(&mut self, array: Value, pointee: TypeId) -> Result<Ref> {
+        let spv_ir::Type::Array { element, len } = *self.module.ty(self.type_of(array)) else {
+            return self.id(array);
+        };
+        let (lane_type, mut lanes) = (self.ty_to(element, pointee)?, Words::new());
+        for lane in 0..len as u32 {
+            let pointer =
+                self.apply(Op::CompositeExtract, element, &[array, Value::index(lane)])?;
+            lanes.push(self.recast(pointer, lane_type)?.into());
+        }
+        let ty = Fragment::declaration(Op::TypeVector, None, &words![lane_type, len as u32]);
+        self.emit(Op::CompositeConstruct, self.cx.declare(ty), &lanes)
     }
 
     /// An `alloca` that cannot be a variable.

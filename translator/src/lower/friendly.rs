@@ -1,6 +1,6 @@
 //! Lowers `__spirv_*` calls, whatever the instruction, by the grammar.
 
-use spv_ir::{AttrKind, Error, FloatKind, GlobalId, InstId, Result, TypeId, Value};
+use spv_ir::{AttrKind, Error, GlobalId, InstId, Result, TypeId, Value};
 
 use super::Lowering;
 use super::emitter::{Emitter, Lowered};
@@ -11,9 +11,7 @@ use crate::mapping::friendly::{Operation, Set, constant_string};
 use crate::mapping::memory::space;
 use crate::mapping::signatures::{self, Instance, Shape};
 use crate::spirv::grammar::{self, Class, OperandKind};
-use crate::spirv::spec::{
-    BuiltIn, Capability, Decoration, LinkageType, Op, OpenclStd100Op, StorageClass,
-};
+use crate::spirv::spec::{BuiltIn, Decoration, LinkageType, Op, OpenclStd100Op, StorageClass};
 use crate::spirv::{Expectation, Need, is_id};
 
 /// A capability that is newer than rspirv's enums.
@@ -157,6 +155,10 @@ impl Emitter<'_> {
             } else if let Some(ty) = builtin.loaded.get(position).copied().flatten() {
                 let pointer = self.value_to(argument, ty)?;
                 operands.push(self.compute(Op::Load, ty, &words![pointer])?.id.into());
+            } else if let (Some(Shape::LanePointers), Some(lane)) =
+                (instance.shape(position + 1), instance.pointee(position + 1))
+            {
+                operands.push(self.pointer_vector(argument, lane)?.into());
             } else if let Some(function) = self.function_behind(argument) {
                 operands.push(self.cx.function_id(function)?.into());
             } else {
@@ -293,58 +295,6 @@ impl Emitter<'_> {
             return Ok(None);
         }
         Ok(Some(Lowered { id: self.emit(op, ty, &operands)?, ty, pointee }))
-    }
-
-    /// Notes the needs that follow from the operands' types, which the grammar cannot give.
-    pub fn note_needs(
-        &mut self,
-        operation: Operation,
-        ty: TypeId,
-        arguments: &[Value],
-    ) -> Result<()> {
-        let first = arguments.first().map_or(TypeId::VOID, |&first| self.type_of(first));
-        match operation {
-            Operation::Core(Op::AtomicFlagClear | Op::AtomicFlagTestAndSet) => {}
-            Operation::Core(op @ Op::AtomicStore) => {
-                self.need_atomic(op, self.type_of(arguments[3]))?
-            }
-            Operation::Core(op) if is_class(operation, Class::Atomic) => {
-                self.need_atomic(op, ty)?
-            }
-            Operation::Core(
-                Op::SDot | Op::UDot | Op::SUDot | Op::SDotAccSat | Op::UDotAccSat | Op::SUDotAccSat,
-            ) => {
-                self.out.need(match self.module.vector_len(first) {
-                    None => Capability::DotProductInput4x8BitPacked,
-                    Some(4) if self.module.int_width(first) == Some(8) => {
-                        Capability::DotProductInput4x8Bit
-                    }
-                    Some(_) => Capability::DotProductInputAll,
-                });
-            }
-            Operation::Core(Op::Dot) if self.module.float_kind(ty) == Some(FloatKind::BFloat) => {
-                self.out.need(Capability::BFloat16DotProductKHR)
-            }
-            Operation::Core(Op::GroupNonUniformBroadcast) if !arguments[2].is_constant() => {
-                self.out
-                    .need(Need::Version(5, "a broadcast from a work-item that is not constant"));
-            }
-            Operation::Core(op) if self.cx.target.is_shader => self.need_for_image(op, first),
-            Operation::Core(Op::ImageWrite) if arguments.len() > 4 => {
-                self.out.need(Capability::ImageMipmap)
-            }
-            Operation::Core(Op::ImageQueryLevels) => self.out.need(Capability::ImageMipmap),
-            Operation::Extended(Set::OpenCl, number)
-                if number == OpenclStd100Op::printf as u32 && first != TypeId::PTR2 =>
-            {
-                self.out.need(Need::Extension(
-                    "SPV_EXT_relaxed_printf_string_address_space",
-                    "a format outside constant memory",
-                ));
-            }
-            _ => {}
-        }
-        Ok(())
     }
 
     /// `__spirv_AccessChain(pointer, index)`, which reaches into a type that LLVM cannot index.

@@ -1,8 +1,8 @@
 //! Lowers the instructions that only compute: arithmetic, comparisons, casts and composites.
 
 use spv_ir::{
-    BinaryOp, CastOp, Error, Flags, FloatPredicate, InstId, IntPredicate, Op as Ir, Result, TypeId,
-    Value,
+    Access, BinaryOp, CastOp, Error, Flags, FloatPredicate, InstId, IntPredicate, Op as Ir, Result,
+    TypeId, Value,
 };
 
 use super::emitter::{Emitter, Lowered};
@@ -41,19 +41,14 @@ impl Emitter<'_> {
             return lowered;
         }
         match (op, self.body.operands(inst)) {
-            (Ir::Load(access), &[pointer]) => self.load(inst, access, pointer).map(Some),
-            (Ir::Store(access), &[value, pointer]) => {
+            (Ir::Load(access @ Access { ordering: None, .. }), &[pointer]) => {
+                self.load(inst, access, pointer).map(Some)
+            }
+            (Ir::Store(access @ Access { ordering: None, .. }), &[value, pointer]) => {
                 self.store(inst, access, value, pointer).map(|()| None)
             }
             (Ir::Call(_), _) => self.call(inst),
             (Ir::Debug(_), _) => Ok(None),
-            (Ir::Fence(access), _) => self.fence(access).map(|()| None),
-            (Ir::AtomicRmw(rmw, access), &[pointer, value]) => {
-                self.atomic_rmw(rmw, access, pointer, value).map(Some)
-            }
-            (Ir::CmpXchg { access, failure }, &[pointer, expected, new]) => {
-                self.compare_exchange(ty, access, failure, [pointer, expected, new]).map(Some)
-            }
             (Ir::Alloca { .. }, _) => self.late_alloca(inst).map(Some),
             (Ir::Select | Ir::Cast(_), operands) => {
                 self.pure(op, flags, ty, operands, self.inferred(inst.into())).map(Some)
@@ -93,12 +88,7 @@ impl Emitter<'_> {
             (Ir::Select, &[condition, then, otherwise]) => {
                 self.select(ty, pointee, condition, then, otherwise)
             }
-            // A device's registers hold some value, and the same one at each use. `OpUndef` need not.
-            (Ir::Freeze, &[value]) => self.value(if self.module.is_undef_or_poison(value) {
-                self.module.zero(ty)
-            } else {
-                value
-            }),
+            (Ir::Freeze, &[value]) => self.value(value),
             (Ir::ExtractElement, &[vector, index]) => match self.lane(vector, index) {
                 Some(lane) => self.pure(Ir::ExtractValue, flags, ty, &[vector, lane], pointee),
                 None => self.apply(Op::VectorExtractDynamic, ty, operands),

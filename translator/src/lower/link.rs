@@ -360,36 +360,33 @@ impl<'a> Linker<'a> {
         holder.into_iter().fold(error, |error, id| self.cx.module.blame_global(error, id))
     }
 
-    /// Blames the first need that takes a shader beyond Vulkan.
-    fn refuse_kernel_features(&self, capabilities: &[u32]) -> Result<()> {
-        let is_foreign = |&capability: &u32| {
-            use Capability::*;
-            [Kernel, Addresses, Vector16, GenericPointer]
-                .iter()
-                .any(|&each| each as u32 == capability)
-        };
-        if !capabilities.iter().any(is_foreign) {
+    /// Blames the first need that takes the module beyond its environment.
+    fn refuse_foreign_features(&self, capabilities: &[u32]) -> Result<()> {
+        let target = self.cx.target;
+        let (foreign, help) = target.foreign_capabilities();
+        let first_foreign = |all: &[u32]| foreign.iter().find(|&&it| all.contains(&(it as u32)));
+        if first_foreign(capabilities).is_none() {
             return Ok(());
         }
-        let is_to_blame = |&&need: &&Need| {
-            let alone = Declarations::meeting(
-                &[Capability::Shader.into(), need],
-                &self.cx.target.allowance,
-            );
-            alone.is_ok_and(|alone| alone.capabilities.iter().any(is_foreign))
+        let own = if target.is_shader { Capability::Shader } else { Capability::Kernel };
+        let blame = |need| {
+            let alone = Declarations::meeting(&[own.into(), need], &target.allowance).ok()?;
+            Some((need, first_foreign(&alone.capabilities)?))
         };
-        let Some(need) = self.needs.iter().find(is_to_blame) else { return Ok(()) };
-        let error = Error::unsupported("this needs a capability that only kernels have")
-            .with_help("compile it as an OpenCL kernel, or leave it out of the shader");
+        let Some((ref need, capability)) = self.needs.iter().copied().find_map(blame) else {
+            return Ok(());
+        };
+        let error = Error::unsupported(format!(
+            "this needs the capability {capability:?}, which the target environment lacks"
+        ))
+        .with_help(help);
         Err(self.blamed(error, self.blame[need].0, self.blame[need].1))
     }
 
     /// The header, the capabilities and the extensions.
     fn head(&self) -> Result<Vec<[u8; 4]>> {
         let Declarations { version, capabilities, extensions } = self.declarations()?;
-        if self.cx.target.is_shader {
-            self.refuse_kernel_features(&capabilities)?;
-        }
+        self.refuse_foreign_features(&capabilities)?;
         let mut words =
             Header { version, generator: 0, bound: self.bound, schema: 0 }.words().to_vec();
         for capability in capabilities {

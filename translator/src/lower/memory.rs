@@ -146,9 +146,7 @@ impl Emitter<'_> {
     #[inline]
     pub fn load(&mut self, inst: InstId, access: Access, pointer: Value) -> Result<Lowered> {
         let spv_ir::Inst { ty, flags, .. } = self.body[inst];
-        if access.ordering.is_some() {
-            return self.atomic(Op::AtomicLoad, ty, access, pointer, &[]);
-        }
+
         let pointee =
             if self.module.is_pointer(ty) { self.inferred(inst.into()) } else { TypeId::I8 };
         let mut operands = Words::new();
@@ -167,9 +165,7 @@ impl Emitter<'_> {
     ) -> Result<()> {
         let ty = self.type_of(value);
         self.check_writable(pointer)?;
-        if access.ordering.is_some() {
-            return self.atomic_store(access, pointer, value);
-        }
+
         // Of two casts that would serve, that of the stored pointer leaves the slot's type alone.
         let pointee = match (
             self.module.ty(ty),

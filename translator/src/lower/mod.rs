@@ -7,7 +7,6 @@
 //! Types and constants are interned as they are met. Linking then numbers everything in the order
 //! of first use, so the result ignores the thread count.
 
-mod atomics;
 mod calls;
 mod constants;
 mod debug;
@@ -23,6 +22,7 @@ mod intrinsics;
 mod link;
 mod loops;
 mod memory;
+mod needs;
 mod reach;
 mod recorded;
 mod shader;

@@ -89,14 +89,12 @@ pub fn lower_scope(name: &[u8]) -> Scope {
     row.map_or(Scope::CrossDevice, |&(scope, _)| scope)
 }
 
-/// LLVM's orderings order all memory, and SPIR-V's only the kinds that they name.
 pub fn lower_ordering(ordering: AtomicOrdering) -> MemorySemantics {
-    let order = match ordering {
-        AtomicOrdering::Unordered | AtomicOrdering::Monotonic => return MemorySemantics::RELAXED,
+    match ordering {
+        AtomicOrdering::Unordered | AtomicOrdering::Monotonic => MemorySemantics::RELAXED,
         AtomicOrdering::Acquire => MemorySemantics::ACQUIRE,
         AtomicOrdering::Release => MemorySemantics::RELEASE,
         AtomicOrdering::AcqRel => MemorySemantics::ACQUIRE_RELEASE,
         AtomicOrdering::SeqCst => MemorySemantics::SEQUENTIALLY_CONSISTENT,
-    };
-    order | MemorySemantics::WORKGROUP_MEMORY | MemorySemantics::CROSS_WORKGROUP_MEMORY
+    }
 }

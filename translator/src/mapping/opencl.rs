@@ -225,6 +225,7 @@ pub const SCOPES: [(u32, u32); 5] = [
 /// `memory_order` and the ordering bits of memory semantics. The last row is the strongest.
 pub const ORDERS: [(u32, u32); 5] =
     [(0, RELAXED), (2, ACQUIRE), (3, RELEASE), (4, ACQUIRE_RELEASE), (5, SEQUENTIAL)];
+pub const STRONGEST_ORDER: u32 = ORDERS[ORDERS.len() - 1].0;
 /// `cl_mem_fence_flags` and the bits of memory semantics: local, global and image memory.
 pub const FENCE_FLAGS: [(u32, u32); 3] = [(1, 0x100), (2, 0x200), (4, 0x800)];
 

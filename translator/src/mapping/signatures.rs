@@ -51,6 +51,8 @@ pub enum Shape {
     /// `target("spirv.NAME", …)`.
     Handle(&'static str),
     Pointer(&'static Shape),
+    /// An array with a pointer to each of T's lanes, which stands for a vector of them.
+    LanePointers,
     Any,
     /// Any number of further operands.
     More,
@@ -195,6 +197,8 @@ fn of_core(op: Op) -> Option<&'static [Shape]> {
         Load => &[Same, Pointer(&Same), More],
         Store => &[Void, Pointer(&Same), Same, More],
         UntypedPrefetchKHR => &[Void, Pointer(&Byte), Int, More],
+        MaskedGatherINTEL => &[Numbers, LanePointers, Word, Bools, Numbers],
+        MaskedScatterINTEL => &[Void, Numbers, LanePointers, Word, Bools],
         ReadClockKHR => &[AnyInts, Word],
         _ => return None,
     })
@@ -408,6 +412,7 @@ impl<'m> Instance<'m> {
     pub fn pointee(&self, place: usize) -> Option<TypeId> {
         match self.shape(place)? {
             Pointer(&shape) => self.exact(shape),
+            LanePointers => self.exact(Element),
             _ => None,
         }
     }
@@ -469,6 +474,9 @@ impl<'m> Instance<'m> {
                 matches!(module.ty(ty), Type::Target(handle) if [&b"spirv."[..], b"spirv.Signed"].iter().any(|prefix| module.bytes(handle.name).strip_prefix(*prefix) == Some(name.as_bytes())))
             }
             Pointer(_) => module.is_pointer(ty),
+            LanePointers => {
+                matches!(*module.ty(ty), Type::Array { element, len } if module.is_pointer(element) && self.variable.and_then(|it| module.member_count(it)) == Some(len))
+            }
             _ => true,
         };
         kind_fits && self.exact(shape).is_none_or(|exact| exact == ty)

@@ -52,7 +52,7 @@ pub(super) fn expand(b: &mut Builder, call: &Call) -> Option<Value> {
             b.composite(ty, &pair)
         }
         (I::FptruncRound, &[x, mode]) => {
-            rounded_cast(b, CastOp::FpTrunc, x, ty, rounding_mode(b, mode)?)?
+            rounded_cast(b, call, CastOp::FpTrunc, x, rounding_mode(b, mode)?)?
         }
         (I::ConvertToFp16, &[x]) => {
             let half = b.cast(CastOp::FpTrunc, x, TypeId::HALF);
@@ -95,7 +95,7 @@ fn widen_bfloat(b: &mut Builder, value: Value) -> Value {
 }
 
 /// An instruction of OpenCL.std whose result has the type of its first operand.
-pub(super) fn library(b: &mut Builder, op: Cl, operands: &[Value]) -> Value {
+pub fn library(b: &mut Builder, op: Cl, operands: &[Value]) -> Value {
     in_float(b, operands, |b, wide| {
         b.by_native_vector(b.type_of(wide[0]), wide, &|b, ty, lanes| b.friendly(op, ty, lanes))
     })
@@ -246,13 +246,18 @@ fn rounding_mode(b: &Builder, argument: Value) -> Option<FPRoundingMode> {
 /// A conversion to a float.
 fn rounded_cast(
     b: &mut Builder,
+    call: &Call,
     cast: CastOp,
     mut x: Value,
-    ty: TypeId,
     mode: FPRoundingMode,
 ) -> Option<Value> {
+    let ty = call.ty;
     if mode == FPRoundingMode::RTE {
         return Some(b.cast(cast, x, ty));
+    }
+    // A shader may name a rounding mode only for what it stores as 16 bits.
+    if call.target.is_shader {
+        return None;
     }
     if b.module.int_width(b.type_of(x)).is_some_and(|bits| bits < 64 && !is_native_width(bits)) {
         x = b.resize_to(x, 64, cast == CastOp::SiToFp);
@@ -286,7 +291,7 @@ fn constrained(b: &mut Builder, call: &Call, name: &str) -> Option<Value> {
     }
     if let Some(cast) = CastOp::from_name(name.as_bytes()) {
         let mode = rounding_mode(b, *notes.first()?).unwrap_or(FPRoundingMode::RTE);
-        return rounded_cast(b, cast, *values.first()?, call.ty, mode);
+        return rounded_cast(b, call, cast, *values.first()?, mode);
     }
     if name.starts_with("fcmp") {
         let predicate = FloatPredicate::from_name(text_of(b, *notes.first()?)?)?;

@@ -2,21 +2,19 @@
 
 use smallvec::smallvec;
 use spv_ir::intrinsics::Intrinsic;
-use spv_ir::{
-    Access, Align, BinaryOp, Builder, CastOp, Error, Flags, IntPredicate, Op, Result, TypeId, Value,
-};
+use spv_ir::{Access, Align, BinaryOp, Builder, CastOp, Flags, IntPredicate, Op, TypeId, Value};
 
 use super::Call;
-use crate::legalize::expand::{BuildMore, Turn, Values, nothing, repeat, return_if};
+use crate::legalize::expand::{BuildMore, Turn, nothing, repeat, return_if};
 use crate::mapping::memory::space;
 
 /// A fill of at most this many units is written out, and a longer one is a loop.
 const UNROLLED_STORES: u64 = 8;
 
-pub(super) fn expand(b: &mut Builder, call: &Call) -> Result<Option<Value>> {
+pub(super) fn expand(b: &mut Builder, call: &Call) -> Option<Value> {
     use Intrinsic as I;
     let module = b.module;
-    Ok(Some(match (call.intrinsic, call.arguments) {
+    Some(match (call.intrinsic, call.arguments) {
         (I::Memset | I::MemsetInline | I::MemsetElementUnorderedAtomic, &[to, byte, len, _]) => {
             let run = Run::of_bytes(b, call, to, len, call.align(b, 0));
             let unit = module.int_type(8 * run.align.bytes() as u32);
@@ -49,20 +47,6 @@ pub(super) fn expand(b: &mut Builder, call: &Call) -> Result<Option<Value>> {
             let align = call.align(b, 0).min(call.align(b, 1));
             Run::of_bytes(b, call, to, len, align).shift(b, call, to, from)
         }
-        (I::MaskedLoad | I::MaskedGather | I::MaskedExpandload, &[pointer, mask, fallback]) => {
-            let places = places(b, call, 0, pointer, mask, call.ty)?;
-            let lanes: Values = (b.lanes(fallback).into_iter().zip(places))
-                .map(|(fallback, place)| place.load(b, call, fallback))
-                .collect();
-            b.composite(call.ty, &lanes)
-        }
-        (I::MaskedStore | I::MaskedScatter | I::MaskedCompressstore, &[value, pointer, mask]) => {
-            let places = places(b, call, 1, pointer, mask, b.type_of(value))?;
-            for (lane, place) in b.lanes(value).into_iter().zip(places) {
-                place.store(b, call, lane);
-            }
-            nothing(module)
-        }
         // A step from the pointer, unlike a cast from an integer, keeps what it points into.
         (I::Ptrmask, &[pointer, mask]) => {
             let address = b.cast(CastOp::PtrToInt, pointer, b.type_of(mask));
@@ -75,8 +59,8 @@ pub(super) fn expand(b: &mut Builder, call: &Call) -> Result<Option<Value>> {
             let step = b.load(TypeId::I32, entry, Align::from_log2(2));
             b.gep(TypeId::I8, base, &[step], Flags::empty())
         }
-        _ => return Ok(None),
-    }))
+        _ => return None,
+    })
 }
 
 fn space_of(b: &Builder, pointer: Value) -> u32 {
@@ -195,88 +179,4 @@ fn count_up(b: &mut Builder, count: Value, each: impl FnOnce(&mut Builder, Value
         let next = b.with_number(BinaryOp::Add, index[0], 1);
         Turn { again: b.icmp(IntPredicate::Ult, next, count), carried: smallvec![next] }
     });
-}
-
-/// Where one lane of a masked access goes, if it is on.
-struct Place {
-    is_on: Value,
-    pointer: Value,
-    align: Align,
-}
-
-/// `position` is that of the pointer, or the vector of pointers, among the arguments.
-fn places(
-    b: &mut Builder,
-    call: &Call,
-    position: usize,
-    pointer: Value,
-    mask: Value,
-    ty: TypeId,
-) -> Result<Vec<Place>> {
-    let (align, switches) = (call.align(b, position), b.lanes(mask));
-    if b.module.vector_len(b.type_of(pointer)).is_some() {
-        let pairs = switches.into_iter().zip(b.lanes(pointer));
-        return Ok(pairs.map(|(is_on, pointer)| Place { is_on, pointer, align }).collect());
-    }
-    let element = b.module.scalar_type(ty);
-    let Some(bits) = b.module.bit_size(element).filter(|bits| bits % 8 == 0) else {
-        return Err(Error::unsupported("the lanes of this masked access are not whole bytes")
-            .with_help("use lanes of 8, 16, 32 or 64 bits"));
-    };
-    let is_dense = !matches!(call.intrinsic, Intrinsic::MaskedLoad | Intrinsic::MaskedStore);
-    let (align, mut next) = (align.at_offset(bits / 8), pointer);
-    let place = |is_on| {
-        let pointer = next;
-        next = if is_dense {
-            let step = b.resize_to(is_on, 32, false);
-            b.gep(element, pointer, &[step], Flags::empty())
-        } else {
-            b.gep(TypeId::I8, pointer, &[b.module.const_i32(bits as u32 / 8)], Flags::empty())
-        };
-        Place { is_on, pointer, align }
-    };
-    Ok(switches.into_iter().map(place).collect())
-}
-
-impl Place {
-    fn load(&self, b: &mut Builder, call: &Call, fallback: Value) -> Value {
-        let ty = b.type_of(fallback);
-        match b.module.as_bits(self.is_on) {
-            Some(0) => fallback,
-            Some(_) => b.load(ty, self.pointer, self.align),
-            None => self.guarded(b, call, "load", ty, fallback, |b, pointer, _| {
-                Some(b.load(ty, pointer, self.align))
-            }),
-        }
-    }
-
-    fn store(&self, b: &mut Builder, call: &Call, value: Value) {
-        let store = |b: &mut Builder, pointer, value| {
-            b.store(value, pointer, self.align);
-            None
-        };
-        match b.module.as_bits(self.is_on) {
-            Some(0) => None,
-            Some(_) => store(b, self.pointer, value),
-            None => Some(self.guarded(b, call, "store", TypeId::VOID, value, store)),
-        };
-    }
-
-    /// Calls a helper that makes the access if the lane is on, and otherwise gives `value` back.
-    fn guarded(
-        &self,
-        b: &mut Builder,
-        call: &Call,
-        name: &str,
-        result: TypeId,
-        value: Value,
-        access: impl FnOnce(&mut Builder, Value, Value) -> Option<Value>,
-    ) -> Value {
-        let job = format!("{name}_if.align{}", self.align.bytes());
-        call.helpers.call(b, &job, result, &[self.is_on, self.pointer, value], |b, parameters| {
-            let is_off = b.not(parameters[0]);
-            return_if(b, is_off, (result != TypeId::VOID).then_some(parameters[2]));
-            access(b, parameters[1], parameters[2])
-        })
-    }
 }

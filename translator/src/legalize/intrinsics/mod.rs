@@ -9,6 +9,7 @@
 mod floats;
 mod foreign;
 mod integers;
+mod masked;
 mod memory;
 mod vectors;
 
@@ -27,6 +28,7 @@ use super::expand::{
 use crate::Target;
 use crate::mapping::intrinsics::{funnel_remainder, lower_intrinsic};
 
+pub use floats::library;
 pub use integers::count_bits;
 
 #[derive(Clone, Copy)]
@@ -160,8 +162,9 @@ fn expand(b: &mut Builder, call: &Call) -> Result<Option<Value>> {
     let value = integers::expand(b, call)
         .or_else(|| floats::expand(b, call))
         .or_else(|| vectors::expand(b, call))
+        .or_else(|| memory::expand(b, call))
         .or_else(|| resolve_hint(b, call));
-    if value.is_some() { Ok(value) } else { memory::expand(b, call) }
+    if value.is_some() { Ok(value) } else { masked::expand(b, call) }
 }
 
 /// What is left of an intrinsic that speaks only to an optimiser.

@@ -8,7 +8,7 @@ use crate::BuiltinForm;
 use crate::mapping::callees::Builtin;
 use crate::mapping::friendly::{BuildFriendly, Operation};
 use crate::mapping::mangling::CType;
-use crate::mapping::opencl::{Arg, ORDERS};
+use crate::mapping::opencl::{Arg, STRONGEST_ORDER};
 use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::Op;
 
@@ -36,7 +36,7 @@ fn compare_exchange(b: &mut Builder, call: &OpenClCall) -> Option<Value> {
     let (module, &[object, expected, desired, ref rest @ ..]) = (b.module, call.arguments) else {
         return None;
     };
-    let strongest = module.const_i32(ORDERS[ORDERS.len() - 1].0);
+    let strongest = module.const_i32(STRONGEST_ORDER);
     let [success, failure, scope] = match *rest {
         [] => [strongest, strongest, module.const_i32(DEVICE)],
         [success, failure] => [success, failure, module.const_i32(DEVICE)],

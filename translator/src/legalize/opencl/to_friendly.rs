@@ -8,12 +8,12 @@ use spv_ir::{Builder, Error, GlobalId, IntPredicate, Module, Result, TypeId, Val
 use super::{
     Forward, OpenClCall, Values, atomics, conversions, enqueue, images, numbers, spell, variables,
 };
-use crate::Target;
 use crate::legalize::calls::rewrite_calls;
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation, may_be_builtin};
 use crate::mapping::mangling::{self, CType, Scalar};
 use crate::mapping::opencl::{self, Arg, Order, Outcome, Row};
 use crate::spirv::spec::OpenclStd100Op;
+use crate::{Target, TargetEnv};
 
 /// How the calls of one declaration are rewritten.
 enum Way {
@@ -181,6 +181,12 @@ pub(super) fn row_operands(b: &mut Builder, call: &OpenClCall, row: &Row) -> Opt
             .map(|number| b.fneg(number)),
         Arg::ScopeOf(at) => numbers::lower_scope(b, given(at)?),
         Arg::OrderOf(at) => numbers::lower_order(b, given(at)?),
+        Arg::Fence(at, Order::Fixed(_))
+            if call.target.options.target_env == Some(TargetEnv::OpenCl1_2) =>
+        {
+            // Its barriers have one order, whatever memory they are for.
+            numbers::lower_fence(b, given(at)?, Ok(module.const_i32(opencl::STRONGEST_ORDER)))
+        }
         Arg::Fence(at, Order::Fixed(bits)) => numbers::lower_fence(b, given(at)?, Err(bits)),
         Arg::Fence(at, Order::Parameter(order)) => {
             numbers::lower_fence(b, given(at)?, Ok(given(order)?))

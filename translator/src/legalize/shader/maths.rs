@@ -124,7 +124,7 @@ fn floats(b: &mut Builder, op: Cl, arguments: &[Value]) -> Option<Value> {
         (Cl::fmax, _) => Glsl::NMax,
         (Cl::fmin, _) => Glsl::NMin,
         (Cl::frexp, _) => Glsl::Frexp,
-        (Cl::ldexp, _) => Glsl::Ldexp,
+        (Cl::ldexp, &[x, exponent]) => return scale(b, x, exponent),
         (Cl::modf, _) => Glsl::Modf,
         (Cl::rint, _) => Glsl::RoundEven,
         (Cl::sqrt, _) => Glsl::Sqrt,
@@ -147,6 +147,24 @@ fn floats(b: &mut Builder, op: Cl, arguments: &[Value]) -> Option<Value> {
     Some(glsl(b, direct, arguments))
 }
 
+/// C's `ldexp`. GLSL's is undefined once the factor or the product is out of range, so this takes
+/// three steps, which span all floats.
+fn scale(b: &mut Builder, mut x: Value, mut exponent: Value) -> Option<Value> {
+    let one = b.module.const_float(b.type_of(x), 1.0)?;
+    let most = match b.width(x) {
+        16 => 14,
+        32 => 126,
+        _ => 1022,
+    };
+    let [least, most] = [-most, most].map(|it| b.int_like(exponent, it));
+    for _ in 0..3 {
+        let step = glsl(b, Glsl::SClamp, &[exponent, least, most]);
+        let factor = glsl(b, Glsl::Ldexp, &[one, step]);
+        (x, exponent) = (b.binary(BinaryOp::FMul, x, factor), b.sub(exponent, step));
+    }
+    Some(x)
+}
+
 fn copy_sign(b: &mut Builder, x: Value, sign: Value) -> Value {
     let (size, bits) = (glsl(b, Glsl::FAbs, &[x]), b.bits_of(sign));
     let (is_negative, negated) = (b.compare_with(IntPredicate::Slt, bits, 0), b.fneg(size));
@@ -156,7 +174,7 @@ fn copy_sign(b: &mut Builder, x: Value, sign: Value) -> Value {
 /// What only floats of 16 and 32 bits have.
 fn transcendental(b: &mut Builder, call: InstId, op: Cl, arguments: &[Value]) -> Option<Value> {
     let x = *arguments.first().filter(|&&x| b.width(x) <= 32)?;
-    let ty = b.type_of(x);
+    let (ty, is_approximate) = (b.type_of(x), b.body[call].flags.contains(Flags::AFN));
     let scale = |b: &mut Builder, value, factor| {
         Some(b.binary(BinaryOp::FMul, value, b.module.const_float(b.type_of(value), factor)?))
     };
@@ -172,7 +190,8 @@ fn transcendental(b: &mut Builder, call: InstId, op: Cl, arguments: &[Value]) ->
         (Cl::acos, _) => Glsl::Acos,
         (Cl::asin, _) => Glsl::Asin,
         (Cl::atan, _) => Glsl::Atan,
-        (Cl::atan2, _) => Glsl::Atan2,
+        (Cl::atan2, _) if is_approximate => Glsl::Atan2,
+        (Cl::atan2, &[_, across]) => return angle(b, x, across),
         (Cl::cos, _) => Glsl::Cos,
         (Cl::cosh, _) => Glsl::Cosh,
         (Cl::exp, _) => Glsl::Exp,
@@ -183,11 +202,14 @@ fn transcendental(b: &mut Builder, call: InstId, op: Cl, arguments: &[Value]) ->
         (Cl::sinh, _) => Glsl::Sinh,
         (Cl::tan, _) => Glsl::Tan,
         (Cl::tanh, _) => Glsl::Tanh,
-        (Cl::pow, _) if b.body[call].flags.contains(Flags::AFN) => Glsl::Pow,
-        (Cl::pow, &[_, y]) => return power(b, x, y),
+        (Cl::pow, _) if is_approximate => Glsl::Pow,
+        (Cl::pow, &[_, y]) => return power(b, x, y, None),
         (Cl::pown, &[_, count]) => {
             let y = b.cast(CastOp::SiToFp, count, ty);
-            return power(b, x, y);
+            // A large count rounds to an even float.
+            let parity = b.with_number(BinaryOp::And, count, 1);
+            let is_odd = b.compare_with(IntPredicate::Ne, parity, 0);
+            return power(b, x, y, Some(is_odd));
         }
         (Cl::log10, _) => return in_float(b, 1.0, Glsl::Log2, LOG10_2),
         (Cl::exp10, _) => return in_float(b, LOG2_10, Glsl::Exp2, 1.0),
@@ -198,8 +220,18 @@ fn transcendental(b: &mut Builder, call: InstId, op: Cl, arguments: &[Value]) ->
     Some(glsl(b, direct, arguments))
 }
 
+/// C's `atan2`. GLSL's is undefined at the origin, where C takes `x` for a one of its sign.
+fn angle(b: &mut Builder, y: Value, x: Value) -> Option<Value> {
+    let (zero, one) = (b.module.zero(b.type_of(x)), b.module.const_float(b.type_of(x), 1.0)?);
+    let (is_level, unit) = (b.fcmp(FloatPredicate::Oeq, y, zero), copy_sign(b, one, x));
+    let is_centred = b.fcmp(FloatPredicate::Oeq, x, zero);
+    let is_origin = b.and(is_level, is_centred);
+    let x = b.select(is_origin, unit, x);
+    Some(glsl(b, Glsl::Atan2, &[y, x]))
+}
+
 /// C's `pow`. GLSL's is undefined for a negative base, and for zero to the power of zero.
-fn power(b: &mut Builder, x: Value, y: Value) -> Option<Value> {
+fn power(b: &mut Builder, x: Value, y: Value, is_odd: Option<Value>) -> Option<Value> {
     let float = |number| b.module.const_float(b.type_of(x), number);
     let (zero, half, one, nan) = (float(0.0)?, float(0.5)?, float(1.0)?, float(f64::NAN)?);
     let has_fraction = |b: &mut Builder, value| {
@@ -208,8 +240,11 @@ fn power(b: &mut Builder, x: Value, y: Value) -> Option<Value> {
     };
     let size = glsl(b, Glsl::FAbs, &[x]);
     let plain = glsl(b, Glsl::Pow, &[size, y]);
-    let halved = b.binary(BinaryOp::FMul, y, half);
-    let (is_odd, is_root, negated) = (has_fraction(b, halved), has_fraction(b, y), b.fneg(plain));
+    let is_odd = is_odd.unwrap_or_else(|| {
+        let halved = b.binary(BinaryOp::FMul, y, half);
+        has_fraction(b, halved)
+    });
+    let (is_root, negated) = (has_fraction(b, y), b.fneg(plain));
     let signed = b.select(is_odd, negated, plain);
     let of_negative = b.select(is_root, nan, signed);
     let is_negative = b.fcmp(FloatPredicate::Olt, x, zero);

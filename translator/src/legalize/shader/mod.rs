@@ -1,7 +1,7 @@
 //! Turns a front end's IR for Vulkan into the form that lowering takes, and that lifting gives.
 
 mod addressing;
-mod atomics;
+
 mod bindings;
 mod dead_code;
 mod entry_points;
@@ -13,7 +13,7 @@ mod promote;
 mod stages;
 
 pub use addressing::legalize_pointers;
-pub use atomics::lower_atomics;
+
 pub use bindings::{access_constant_buffers, access_push_constants, assign_bindings};
 pub use entry_points::declare_entry_points;
 pub use inline::inline_calls;

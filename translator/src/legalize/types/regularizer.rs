@@ -4,7 +4,8 @@
 //! cast from an integer or to a number. A bitcast that involves a type which SPIR-V lacks keeps
 //! its number of lanes. No integer wider than a word is divided, switched on, or converted from
 //! or to a float. No aggregate is selected before SPIR-V 1.4. No function uses a constant
-//! expression on a type that SPIR-V lacks.
+//! expression on a type that SPIR-V lacks. An index into a vector is within it, and a kernel has
+//! no `frem`.
 
 use hashbrown::HashSet;
 use spv_ir::upgrade::ConstantExpander;
@@ -13,20 +14,27 @@ use spv_ir::{
     Result, TypeId, Value,
 };
 
-use super::flaws::Flaws;
+use super::flaws::{Flaw, Flaws};
 use super::wide;
 use crate::Target;
 use crate::legalize::expand::{
     BuildMore, HEADROOM, Helpers, Values, check_growth, check_type_limits, expand_instructions,
     members_to_expand,
 };
+use crate::legalize::intrinsics::library;
+use crate::legalize::poison::{confine_last, is_below};
 use crate::spirv::Version;
+use crate::spirv::spec::OpenclStd100Op;
 
 pub fn regularize(module: &mut Module, target: &Target) -> Result<()> {
     check_type_limits(module, target, HEADROOM)?;
     let flaws = Flaws::new(module, target);
     expand_expressions(module, &flaws)?;
-    let rules = Rules { flaws, selects_aggregates: target.allowance.min_version >= Version::V1_4 };
+    let rules = Rules {
+        flaws,
+        selects_aggregates: target.allowance.min_version >= Version::V1_4,
+        has_fmod: !target.is_shader,
+    };
     expand_instructions(
         module,
         |_| true,
@@ -59,6 +67,7 @@ fn expand_expressions(module: &mut Module, flaws: &Flaws) -> Result<()> {
 struct Rules {
     flaws: Flaws,
     selects_aggregates: bool,
+    has_fmod: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +82,10 @@ enum Fault {
     WideDivision(BinaryOp),
     WideConversion(CastOp),
     WideSwitch,
+    /// An index that may be past this many lanes, which in LLVM only gives poison.
+    LaneIndex(u64),
+    /// `OpFRem` is undefined for a divisor of zero.
+    Remainder,
 }
 
 impl Rules {
@@ -107,6 +120,18 @@ impl Rules {
             Op::ExtractElement | Op::InsertElement if is_bool(operand(count() - 1)) => {
                 Fault::BoolOperand
             }
+            Op::ExtractElement | Op::InsertElement => {
+                let (index, lanes) =
+                    (body.operands(inst)[count() - 1], module.vector_len(operand(0))?.into());
+                // A vector that is split has no lanes to index.
+                if is_below(module, body, index, lanes)
+                    || self.flaws.of(module, operand(0)).contains(Flaw::VECTOR)
+                {
+                    return None;
+                }
+                Fault::LaneIndex(lanes)
+            }
+            Op::Binary(FRem) if self.has_fmod => Fault::Remainder,
             Op::Gep { .. } if (1..count()).any(|at| is_bool(operand(at))) => Fault::BoolOperand,
             Op::Select if module.is_aggregate(ty) && !self.selects_aggregates => {
                 Fault::AggregateSelect
@@ -162,6 +187,11 @@ fn mend(
         }
         Fault::WideConversion(cast) => {
             b.by_lane(ty, operands, &|b, ty, lane| wide::convert(b, cast, lane[0], ty))
+        }
+        Fault::Remainder => library(b, OpenclStd100Op::fmod, operands),
+        Fault::LaneIndex(lanes) => {
+            confine_last(b, inst, operands[operands.len() - 1], lanes);
+            return Ok(None);
         }
         Fault::WideSwitch => {
             number_cases(b, inst, operands);

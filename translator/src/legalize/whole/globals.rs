@@ -21,8 +21,8 @@ use crate::legalize::show_pointees::ASSIGN_TYPE;
 use crate::mapping::friendly::Friendly;
 use crate::mapping::memory::space;
 
-pub fn prepare_globals(module: &mut Module, _: &Target) -> Result<()> {
-    aliases::resolve(module)?;
+pub fn prepare_globals(module: &mut Module, target: &Target) -> Result<()> {
+    aliases::resolve(module, target.options)?;
     remove_used_lists(module);
     if module.triple.split('-').nth(1) == Some("amd") {
         size_for_amd(module);

@@ -1,7 +1,9 @@
 //! Makes entry points of the functions that the options name, and keeps calls away from them.
 
 use spv_ir::entity::SideTable;
-use spv_ir::{AttrKind, CallingConv, Error, GlobalId, Module, Result, TypeId, Value, Visibility};
+use spv_ir::{
+    AttrKind, CallingConv, Error, GlobalId, Md, Module, Result, TypeId, Value, Visibility,
+};
 
 use super::call_graph::{CallGraph, is_for_llvm};
 use super::functions::{
@@ -9,8 +11,9 @@ use super::functions::{
 };
 use super::references::References;
 use super::{c_library, exceptions, prune};
-use crate::Target;
 use crate::mapping::friendly::Friendly;
+use crate::mapping::metadata::EXECUTION_MODE;
+use crate::{Options, Target};
 
 /// `ptx_kernel` and `amdgpu_kernel`.
 const OTHER_KERNEL_CONVENTIONS: [CallingConv; 2] = [CallingConv(71), CallingConv(91)];
@@ -28,16 +31,18 @@ pub fn select_kernels(module: &mut Module, target: &Target) -> Result<()> {
             function.convention = CallingConv::SPIR_KERNEL;
         }
     }
+    for id in module.globals() {
+        if is_kernel(module, id) && module.body(id).is_some() {
+            pass_booleans_as_bytes(module, id)?;
+        }
+    }
     for name in &target.options.kernels {
         let id = module.find_global(name).filter(|&id| module.body(id).is_some());
         let id = id.ok_or_else(|| no_such_function(module, name))?;
         make_kernel(module, id).map_err(|error| module.blame_global(error, id))?;
     }
     if !target.options.kernels.is_empty() {
-        unexport(module, |module, id| {
-            module.global(id).visibility == Some(Visibility::Hidden)
-                || is_mangled_by_rustc(module.global_name(id))
-        });
+        unexport(module, |module, id| is_unexported(module, target.options, id));
     }
     if is_foreign(target) {
         exceptions::remove(module)?;
@@ -45,6 +50,13 @@ pub fn select_kernels(module: &mut Module, target: &Target) -> Result<()> {
     }
     c_library::supply(module);
     Ok(())
+}
+
+/// Whether a global is of no use to other modules, now that kernels are named.
+pub fn is_unexported(module: &Module, options: &Options, id: GlobalId) -> bool {
+    !options.kernels.is_empty()
+        && (module.global(id).visibility == Some(Visibility::Hidden)
+            || is_mangled_by_rustc(module.global_name(id)))
 }
 
 /// Whether a name has a hash in it, so that only the same build could link to it.
@@ -98,9 +110,7 @@ fn make_kernel(module: &mut Module, id: GlobalId) -> Result<()> {
         return Err(Error::unsupported("a kernel cannot return a value or be variadic")
             .with_help("write the results through a pointer parameter"));
     }
-    if signature.params.contains(&TypeId::I1) {
-        pass_booleans_as_bytes(module, id, &signature.params)?;
-    }
+    pass_booleans_as_bytes(module, id)?;
     if let Some(function) = module.global_mut(id).as_function_mut() {
         function.convention = CallingConv::SPIR_KERNEL;
     }
@@ -108,9 +118,24 @@ fn make_kernel(module: &mut Module, id: GlobalId) -> Result<()> {
 }
 
 /// A host cannot pass a boolean, which has no size.
-fn pass_booleans_as_bytes(module: &mut Module, id: GlobalId, params: &[TypeId]) -> Result<()> {
+fn pass_booleans_as_bytes(module: &mut Module, id: GlobalId) -> Result<()> {
+    let has_boolean =
+        |it: &&spv_ir::FunctionType| it.result == TypeId::VOID && it.params.contains(&TypeId::I1);
+    let Some(params) = module.signature_of(id).filter(has_boolean).map(|it| it.params.to_vec())
+    else {
+        return Ok(());
+    };
     let inner = outline(module, id);
     module.replace_constants(|value| (value == id.into()).then_some(inner.into()))?;
+    // Execution modes stay with the entry point.
+    for row in module.named_nodes(EXECUTION_MODE).to_vec() {
+        let mut node = module.node(row).clone();
+        if let Some(first) = node.operands.first_mut().filter(|it| **it == Md::Value(inner.into()))
+        {
+            *first = Md::Value(id.into());
+            module.replace_node(row, node);
+        }
+    }
     let widened: Vec<TypeId> =
         params.iter().map(|&ty| if ty == TypeId::I1 { TypeId::I8 } else { ty }).collect();
     module.global_mut(id).value_type = module.function_type(TypeId::VOID, &widened, false);
@@ -121,7 +146,7 @@ fn pass_booleans_as_bytes(module: &mut Module, id: GlobalId, params: &[TypeId]) 
     });
     define(module, id, |b, given| {
         let narrow = |(&value, &ty): (&Value, &TypeId)| b.resize(value, ty, false);
-        let arguments: Vec<Value> = given.iter().zip(params).map(narrow).collect();
+        let arguments: Vec<Value> = given.iter().zip(&params).map(narrow).collect();
         forward(b, inner, &arguments);
     });
     Ok(())

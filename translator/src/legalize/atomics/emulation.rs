@@ -1,4 +1,4 @@
-//! Leaves only the atomic operations that drivers have.
+//! Leaves only the atomic operations that OpenCL drivers have.
 //!
 //! Ensures: each is on an `i32` or an `i64`, or is a load, a store or an exchange of a `float` or
 //! a `double`, or is one that a permitted extension has. The rest are compare-exchange loops, and
@@ -8,38 +8,53 @@ use smallvec::smallvec;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::text::type_name;
 use spv_ir::{
-    Access, Align, AtomicOrdering, BinaryOp, Body, Builder, Error, Flags, InstId, IntPredicate,
-    Module, Op, Opcode, Result, RmwOp, TypeId, Value,
+    Access, Align, AtomicOrdering, BinaryOp, Builder, Error, Flags, InstId, IntPredicate, Module,
+    Op, Result, RmwOp, TypeId, Value,
 };
 
-use super::expand::{BuildMore, Helpers, Turn, expand_instructions, repeat};
+use super::accessed;
 use crate::Target;
-use crate::mapping::memory::lower_rmw;
+use crate::legalize::expand::{BuildMore, Helpers, Turn, nothing, repeat};
+use crate::mapping::memory::{lower_rmw, space};
 
-pub fn expand_atomics(module: &mut Module, target: &Target) -> Result<()> {
-    let kinds = [Opcode::Load, Opcode::Store, Opcode::AtomicRmw, Opcode::CmpXchg];
-    expand_instructions(
-        module,
-        |body| kinds.iter().any(|&kind| body.may_hold(kind)),
-        |module, body, inst| {
-            accessed_type(module, body, inst)
-                .is_some_and(|ty| !is_native(target, body[inst].op, ty))
-        },
-        |b, helpers, inst, operands| expand(b, helpers, target, inst, operands).map(Some),
-    )
+/// What replaces an atomic instruction; `None` if drivers have it.
+pub fn expand(
+    b: &mut Builder,
+    helpers: &Helpers,
+    target: &Target,
+    inst: InstId,
+    operands: &[Value],
+) -> Result<Option<Value>> {
+    let Some((space, ty)) = accessed(b.module, b.body, inst) else { return Ok(None) };
+    // OpenCL defines no atomics in these, and other languages do. Nothing there can race.
+    if space == space::CONSTANT || space == space::FUNCTION && !target.is_device_triple {
+        return Ok(plain_access(b, inst, ty, operands));
+    }
+    if is_native(target, b.body[inst].op, ty) {
+        return Ok(None);
+    }
+    emulate(b, helpers, target, inst, ty, operands).map(Some)
 }
 
-/// `None` unless the instruction is an atomic access.
-#[inline]
-fn accessed_type(module: &Module, body: &Body, inst: InstId) -> Option<TypeId> {
-    match body[inst].op {
-        Op::Load(Access { ordering: Some(_), .. }) | Op::AtomicRmw(..) => Some(body[inst].ty),
-        Op::Store(Access { ordering: Some(_), .. }) => {
-            Some(module.type_of(body, body.operands(inst)[0]))
+fn plain_access(b: &mut Builder, inst: InstId, ty: TypeId, operands: &[Value]) -> Option<Value> {
+    let spv_ir::Inst { op, ty: result, flags, .. } = b.body[inst];
+    let (plain, flags) = (Access::aligned(op.access()?.align), flags & Flags::VOLATILE);
+    let load = |b: &mut Builder| Value::from(b.inst(Op::Load(plain), ty, flags, &operands[..1]));
+    let (pointer, stored, value) = match (op, operands) {
+        (Op::Store(_), &[value, pointer]) => (pointer, value, nothing(b.module)),
+        (Op::AtomicRmw(rmw, _), &[pointer, value]) => {
+            let old = load(b);
+            (pointer, apply(b, rmw, old, value), old)
         }
-        Op::CmpXchg { .. } => Some(module.type_of(body, body.operands(inst)[1])),
-        _ => None,
-    }
+        (Op::CmpXchg { .. }, &[pointer, expected, new]) => {
+            let old = load(b);
+            let swaps = b.icmp(IntPredicate::Eq, old, expected);
+            (pointer, b.select(swaps, new, old), b.composite(result, &[old, swaps]))
+        }
+        _ => return Some(load(b)),
+    };
+    b.inst(Op::Store(plain), TypeId::VOID, flags, &[stored, pointer]);
+    Some(value)
 }
 
 fn is_native(target: &Target, op: Op, ty: TypeId) -> bool {
@@ -59,15 +74,16 @@ fn is_native(target: &Target, op: Op, ty: TypeId) -> bool {
     }
 }
 
-fn expand(
+fn emulate(
     b: &mut Builder,
     helpers: &Helpers,
     target: &Target,
     inst: InstId,
+    ty: TypeId,
     operands: &[Value],
 ) -> Result<Value> {
     let (module, spv_ir::Inst { op, ty: result, flags, .. }) = (b.module, b.body[inst]);
-    let ty = accessed_type(module, b.body, inst).unwrap_or(result);
+
     let Some(bits @ (8 | 16 | 32 | 64)) = module.bit_size(ty) else {
         return Err(Error::unsupported(format!(
             "a device has no atomic access to `{}`",
