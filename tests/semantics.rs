@@ -198,6 +198,22 @@ fn an_export_is_never_lost() {
     assert!(assembly(&ir("internal"), "").contains(r#""second" Export"#));
 }
 
+#[test]
+fn a_library_that_may_trap_says_so() {
+    let warnings = |convention: &str| {
+        let ir = format!(
+            "target triple = \"spir64\"\ndefine {convention} void @f() {{\ncall void @llvm.trap()\nunreachable\n}}"
+        );
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, ir).unwrap();
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_spv-translate"));
+        String::from_utf8(command.arg("--to-spirv").arg(file.path()).output().unwrap().stderr)
+            .unwrap()
+    };
+    assert!(warnings("spir_func").contains("`@f` may trap"));
+    assert_eq!(warnings("spir_kernel"), "");
+}
+
 fn kernel_module(notes: &str, body: &str) -> String {
     format!(
         r#"OpCapability Addresses

@@ -1,5 +1,7 @@
 //! What one module is being translated for, from the options and from what its IR records.
 
+use std::sync::{Mutex, PoisonError};
+
 use spv_ir::{DataLayout, Error, Module, Result};
 
 use crate::mapping::metadata;
@@ -38,6 +40,8 @@ pub struct Target<'a> {
     pub has_wrap_flags: bool,
     pub has_opt_none: bool,
     pub has_alias_scopes: bool,
+    /// What the pass that is running has to tell the user.
+    warnings: Mutex<Vec<String>>,
 }
 
 impl<'a> Target<'a> {
@@ -99,7 +103,16 @@ impl<'a> Target<'a> {
             allowance,
             pointer_bits,
             is_device_triple: device_bits.is_some(),
+            warnings: Mutex::default(),
         })
+    }
+
+    pub(crate) fn warn(&self, warning: String) {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+    }
+
+    pub(crate) fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// The capabilities that no device of the environment has, and what to do about needing one.

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod calls;
+mod debug_records;
 mod edges;
 mod expand;
 mod flow;

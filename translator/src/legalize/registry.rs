@@ -2,6 +2,7 @@
 
 use spv_ir::{Error, Module, Result};
 
+use super::debug_records::located_variables;
 use super::flow;
 use super::{
     atomics, handles, intrinsics, opencl, poison, shader, show_pointees, types, vendor, whole,
@@ -261,6 +262,7 @@ impl Pass {
             return Err(Error::unsupported(format!("`{}` does not rewrite IR", self.name)));
         };
         trace.time(self.name, || run(module, target))?;
+        trace.warnings.extend(target.take_warnings());
         trace.after_pass(self.name, module, target.options.llvm_version)
     }
 
@@ -300,6 +302,12 @@ pub fn legalize(module: &mut Module, target: &Target, trace: &mut Trace) -> Resu
         PassKind::Always(_) => true,
         PassKind::Optional(_) | PassKind::Spirv(_) | PassKind::Analysis(_) => false,
     });
+    let described = located_variables(module)?;
     pipeline.try_for_each(|pass| pass.rewrite(module, target, trace))?;
+    if let lost @ 1.. = described.difference(&located_variables(module)?).count() {
+        trace.notes.push(format!(
+            "debug info leaves out variables that were removed, inlined or split: {lost}"
+        ));
+    }
     if cfg!(debug_assertions) { spv_ir::verify::verify(module) } else { Ok(()) }
 }

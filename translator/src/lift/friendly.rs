@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 use spv_ir::{Error, Global, GlobalKind, Linkage, Result, TypeId, UnnamedAddr, Value, Variable};
 
+use super::debug::DebugInfo;
 use super::function::{BodyLifter, Values};
 use super::{Meaning, unsupported};
 use crate::mapping::callees::{can_be_called, starts_with_type};
@@ -26,7 +27,10 @@ impl<'a> BodyLifter<'_, 'a> {
         let (operation, arguments) = match (op, arguments) {
             (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, [set, number, rest @ ..]) => {
                 match self.cx.meaning(*set)? {
-                    Meaning::NonSemanticSet => return Ok(None),
+                    Meaning::NonSemanticSet => {
+                        self.cx.debug.iter().for_each(DebugInfo::count_loss);
+                        return Ok(None);
+                    }
                     Meaning::Set(set) => (Operation::Extended(set, *number), rest),
                     _ => {
                         let name = entry.extended_set_name().unwrap_or_default();

@@ -80,6 +80,7 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         parallel::try_map(spirv.entry_count(), defined, Default::default, |scratch, function| {
             lifter.body(scratch, function)
         })?;
+    notes.extend(lifter.debug.as_ref().and_then(debug::DebugInfo::note_on_functions));
     let Lifter { mut module, has_expressions, is_shader, .. } = lifter;
     for (id, body) in bodies {
         module.set_body(id, body);

@@ -170,6 +170,23 @@ instructions! {
     String = 203 _ => [Name Type Target Size Value];
 }
 
+/// What is lost with a field that no set has a slot for.
+pub fn lost_field(field: Field) -> Option<&'static str> {
+    use Field::*;
+    Some(match field {
+        Align => "alignments",
+        Annotations => "annotations",
+        Cc => "calling conventions",
+        ContainingType | VirtualIndex | ThisAdjustment | VtableHolder => "virtual tables",
+        DataLocation | Associated | Allocated | Rank | BitStride => "the descriptors of arrays",
+        Defaulted => "that a template's argument is its default",
+        ThrownTypes => "thrown types",
+        DataSize | NumExtraInhabitants | RuntimeLang | Specification | EnumKind | PtrAuthKey
+        | TargetFuncName => "details for other languages and targets",
+        _ => return None,
+    })
+}
+
 /// The strings that follow the fixed operands of a module.
 pub const MODULE_STRINGS: [Field; 3] = [Field::ConfigMacros, Field::IncludePath, Field::Apinotes];
 

@@ -12,7 +12,9 @@ use spv_ir::{
 
 use super::call_graph::CallGraph;
 use super::exceptions::THROWERS;
-use super::functions::{add_variable, attributes_of, move_to_start, remove_unreachable_blocks};
+use super::functions::{
+    add_variable, attributes_of, is_kernel, move_to_start, remove_unreachable_blocks,
+};
 use super::kernels::is_foreign;
 use super::private_state::make_private;
 use crate::Target;
@@ -36,7 +38,7 @@ pub fn ends_work_item(module: &Module, id: GlobalId) -> bool {
         }
 }
 
-pub fn end_work_items(module: &mut Module, _: &Target, graph: &CallGraph) -> Result<bool> {
+pub fn end_work_items(module: &mut Module, target: &Target, graph: &CallGraph) -> Result<bool> {
     refuse_throws(module, graph)?;
     let mut enders = module.globals();
     enders.retain(|&id| graph.is_called(id) && ends_work_item(module, id));
@@ -44,6 +46,7 @@ pub fn end_work_items(module: &mut Module, _: &Target, graph: &CallGraph) -> Res
         return Ok(false);
     }
     let may_end = graph.with_callers(enders.clone());
+    warn_of_exports(module, target, graph, &may_end);
     let flag = add_variable(module, "trapped", module.zero(TypeId::I8), space::FUNCTION);
     module.edit_bodies(
         |_| true,
@@ -58,6 +61,17 @@ pub fn end_work_items(module: &mut Module, _: &Target, graph: &CallGraph) -> Res
     make_private(module, &CallGraph::of(module)?, &[flag], |_, _| Ok(()))?;
     remove_unused_declarations(module, &enders)?;
     Ok(true)
+}
+
+/// The flag cannot cross into another module, and a library's callers are all there.
+fn warn_of_exports(module: &Module, target: &Target, graph: &CallGraph, may_end: &IdSet<GlobalId>) {
+    let is_export =
+        |&&id: &&GlobalId| may_end.contains(id) && !module.global(id).linkage.is_local();
+    let is_library = !graph.defined.iter().any(|&id| is_kernel(module, id));
+    if let Some(&id) = graph.defined.iter().find(is_export).filter(|_| is_library) {
+        let name = module.text(module.global(id).name());
+        target.warn(format!("exports such as `@{name}` may trap, which does not stop a caller in another module; to stop it, link the modules as IR"));
+    }
 }
 
 /// PoCL crashes on some of the `unreachable`s that other languages put under a `switch`, and any

@@ -89,10 +89,15 @@ impl<'l> Locator<'l> {
                     it.rest().first().map(|&id| fact(id)).filter(|it| it.class == Class::Call);
                 let is_ours =
                     scope.is_local_scope() && call.unwrap_or(scope).owner == self.function.node;
+                if !is_ours {
+                    self.info.count_loss();
+                }
                 self.scope = is_ours.then_some((scope, call.and_then(|call| call.node)));
             }
             DebugOp::Declare | DebugOp::Value => {
-                self.record(lifter, it);
+                if self.record(lifter, it).is_none() {
+                    self.info.count_loss();
+                }
                 return true;
             }
             _ => return true,
@@ -117,6 +122,7 @@ impl<'l> Locator<'l> {
                 .filter(|&it| opcode == Opcode::Phi && matches!(body[it].op, Ir::Debug(_)))
             {
                 body.remove(record);
+                self.info.count_loss();
             }
         }
     }

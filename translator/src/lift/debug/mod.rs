@@ -13,6 +13,7 @@ mod locations;
 mod types;
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hashbrown::HashMap;
 use spv_ir::entity::SideTable;
@@ -95,9 +96,25 @@ pub struct DebugInfo {
     fragments: HashMap<NodeId, [u64; 2]>,
     /// The file that each `OpString` or `DebugSource` names, for those that a scope or a line does.
     files: HashMap<Id, NodeId>,
+    /// How many instructions within functions came to nothing.
+    lost_in_code: AtomicUsize,
 }
 
 impl DebugInfo {
+    pub fn count_loss(&self) {
+        self.lost_in_code.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Requires: all functions are lifted.
+    pub fn note_on_functions(&self) -> Option<String> {
+        let count = self.lost_in_code.load(Ordering::Relaxed);
+        (count > 0).then(|| {
+            format!(
+                "debug info leaves out scopes, values and other instructions in functions: {count}"
+            )
+        })
+    }
+
     #[inline]
     fn fact(&self, spirv: &spirv::Module, id: Id) -> Fact {
         spirv.definition(id).map_or_else(Fact::default, |entry| self.facts[entry.id()])
@@ -145,6 +162,14 @@ impl Lifter<'_> {
         for it in instructions.iter().filter(|it| info.facts[it.entry.id()].is_lost(it.op)) {
             *left_out.entry(format!("{:?}", it.op)).or_default() += 1;
         }
+        for entry in self.spirv.top_level().filter(|it| it.is(Op::ExtInst)) {
+            if let [set, number, ..] = *entry.arguments()
+                && DebugOp::from_number(number).is_none()
+                && info.sets.iter().any(|&(id, _)| id == set)
+            {
+                *left_out.entry(format!("number {number}")).or_default() += 1;
+            }
+        }
         notes.extend(left_out.iter().map(|(op, count)| {
             format!("debug info leaves out instructions of the kind {op} that LLVM lacks or would reject: {count}")
         }));
@@ -181,12 +206,12 @@ impl<'l, 'a> Reader<'l, 'a> {
     fn new(cx: &'l Lifter<'a>, sets: Vec<(Id, Dialect)>) -> Self {
         let instructions =
             cx.spirv.top_level().filter_map(|it| Instruction::of(&sets, it)).collect();
-        let (facts, subprograms, fragments, files) = Default::default();
+        let (facts, subprograms, fragments, files, lost_in_code) = Default::default();
         Self {
             cx,
             module: &cx.module,
             spirv: cx.spirv,
-            info: DebugInfo { sets, facts, subprograms, fragments, files },
+            info: DebugInfo { sets, facts, subprograms, fragments, files, lost_in_code },
             instructions,
             paths: HashMap::new(),
             first_unit: Fact::default(),

@@ -8,8 +8,8 @@ use super::locations::subprogram_of;
 use crate::lower::fragment::{Ref, Word, Words, words};
 use crate::mapping::debug::{
     CHECKSUM_PREFIX, CHECKSUMS, DEFAULT_LANGUAGE, DEFINE_MACRO, DEFINITION_SP_FLAG, DebugOp,
-    Dialect, IMPORTS, LANGUAGES, LAST_COMMON_OPERATION, MAIN_SP_FLAG, MODULE_STRINGS,
-    MORE_LANGUAGES, OPERATIONS, SUBPROGRAM_FLAGS, Slot, flag, operation,
+    Dialect, FLAGS, IMPORTS, LANGUAGES, LAST_COMMON_OPERATION, MAIN_SP_FLAG, MODULE_STRINGS,
+    MORE_LANGUAGES, OPERATIONS, SUBPROGRAM_FLAGS, Slot, VECTOR_FLAG, flag, lost_field, operation,
 };
 use crate::mapping::metadata;
 use crate::spirv::spec::Capability;
@@ -21,8 +21,9 @@ impl Graph<'_> {
     pub fn attempt(&mut self, id: NodeId) -> Option<Written> {
         use NodeKind::*;
         let node = self.module.node(id);
+        self.count_lost_fields(id, node);
         match node.kind {
-            CompileUnit => self.unit(node),
+            CompileUnit => self.unit(id, node),
             BasicType | StringType | FixedPointType | SubrangeType => self.basic_type(id, node),
             DerivedType => self.derived_type(id, node),
             CompositeType => self.composite_type(id, node),
@@ -36,7 +37,11 @@ impl Graph<'_> {
                 }
                 self.get(node.field(Field::Scope))
             }
-            Namespace | Module | CommonBlock => self.namespace(node),
+            Namespace => self.namespace(node),
+            Module | CommonBlock => {
+                self.leave_out("that a namespace is a module or a common block", id);
+                self.namespace(node)
+            }
             Location => {
                 let outer = self.get(node.field(Field::InlinedAt));
                 let outer = outer.filter(|it| it.op == DebugOp::InlinedAt).map(|it| it.id.into());
@@ -53,7 +58,26 @@ impl Graph<'_> {
                 self.leave_out("labels", id);
                 None
             }
-            _ => None,
+            File => None,
+            _ => {
+                self.leave_out("nodes of other kinds", id);
+                None
+            }
+        }
+    }
+
+    fn count_lost_fields(&mut self, id: NodeId, node: &Node) {
+        for (&(field, _), &value) in node.kind.fields().iter().zip(node.operands.iter()) {
+            if !matches!(value, Md::Null | Md::Number(0))
+                && let Some(what) = lost_field(field)
+            {
+                self.leave_out(what, id);
+            }
+        }
+        // A vector has an instruction of its own, and a unit's flags are text.
+        let flags = self.field(node, Field::Flags) & !VECTOR_FLAG;
+        if flags != 0 && FLAGS.lift_bits(self.flags(node)) != flags {
+            self.leave_out("flags that it lacks", id);
         }
     }
 
@@ -91,7 +115,7 @@ impl Graph<'_> {
         units.first().into_iter().for_each(|(node, _)| self.split_unit(node));
     }
 
-    fn unit(&mut self, node: &Node) -> Option<Written> {
+    fn unit(&mut self, id: NodeId, node: &Node) -> Option<Written> {
         let module = self.module;
         let dwarf_version =
             metadata::rows(module, "llvm.module.flags").find_map(|row| match *row {
@@ -104,6 +128,9 @@ impl Graph<'_> {
         let language = self.field(node, Field::Language);
         let language =
             MORE_LANGUAGES.lower(language).filter(|_| is_200).or(LANGUAGES.lower(language));
+        if language.is_none() {
+            self.leave_out("the languages of units", id);
+        }
         // Only in the OpenCL set does Khronos's reader look for a checksum in the text.
         let file = self.file(node.field(Field::File))?;
         let source = if self.dialect() == Dialect::OpenCl { file.summed } else { file.source };

@@ -116,6 +116,19 @@ impl Uses {
             if let Ir::Debug(kind) = body[inst].op {
                 match Record::of(cx, body, inst, kind) {
                     Some(record) => {
+                        let is_number = |it| {
+                            module.as_bits(it).is_some()
+                                || module.is_zero(it)
+                                || module.is_undef_or_poison(it)
+                        };
+                        if record.location.is_none_or(|it| it.is_constant() && !is_number(it))
+                            && body.operands(inst).len() > kind.fixed_operands()
+                        {
+                            uses.left_out.push((
+                                "values with several locations, and constants that are not numbers",
+                                record.variable,
+                            ));
+                        }
                         uses.nodes.push(record.variable);
                         uses.expressions.push(record.expression);
                     }

@@ -44,6 +44,9 @@ impl Graph<'_> {
         let tag = self.field(node, Field::Tag);
         if let Some(reference) = POINTERS.lower(tag) {
             let space = self.module.md_as_number(node.field(Field::DwarfAddressSpace));
+            if space > Some(space::GENERIC.into()) {
+                self.leave_out("the address spaces of pointers", id);
+            }
             let space = space.filter(|&space| space <= space::GENERIC.into());
             let class = match space.and_then(|space| lower_space(space as u32)) {
                 class if self.dialect().is_non_semantic() => {
@@ -134,6 +137,18 @@ impl Graph<'_> {
             let given = [(Slot::Type, lane.id.into()), (Slot::Code, self.number(count))];
             return self.emit(DebugOp::Vector, node, &given, &[]);
         }
+        if self.field(node, Field::Flags) & VECTOR_FLAG != 0 && self.is_ready() {
+            self.leave_out("that an array is a vector", id);
+        }
+        let has_origin = |subrange: NodeId| {
+            [Field::LowerBound, Field::Stride].iter().any(|&field| {
+                let bound = self.module.node(subrange).field(field);
+                bound != Md::Null && !bound.as_value().is_some_and(|it| self.module.is_zero(it))
+            })
+        };
+        if self.list(node, Field::Elements).any(has_origin) {
+            self.leave_out("the bounds of arrays", id);
+        }
         // Khronos's reader takes half of several counts for lower bounds, so arrays nest. In the
         // 200 set it takes only subranges, which the validator rejects.
         let mut array = None;
@@ -163,10 +178,17 @@ impl Graph<'_> {
 
     fn enumeration(&mut self, node: &Node) -> Option<Written> {
         let mut rest = Vec::new();
-        for enumerator in self.list(node, Field::Elements).map(|it| self.module.node(it)) {
+        for id in self.list(node, Field::Elements) {
+            let enumerator = self.module.node(id);
             let is_unsigned = self.field(enumerator, Field::IsUnsigned) != 0;
-            if let Some(value) = self.integer(enumerator.field(Field::Value), is_unsigned) {
-                rest.extend([value, self.string(enumerator.field(Field::Name)).into()]);
+            match self
+                .integer(enumerator.field(Field::Value), is_unsigned)
+                .filter(|_| rest.len() < LONGEST_LIST)
+            {
+                Some(value) => {
+                    rest.extend([value, self.string(enumerator.field(Field::Name)).into()])
+                }
+                None => self.leave_out("enumerators that are too wide or too many", id),
             }
         }
         // A size must be given even where the enumeration is only declared.
@@ -247,6 +269,9 @@ impl Graph<'_> {
             .and_then(|value| self.integer(value, false));
         let written =
             self.emit_as(Some(id), DebugOp::Member, node, parent.as_slice(), value.as_slice())?;
+        if is_static && value.is_none() && node.field(Field::ExtraData) != Md::Null {
+            self.leave_out("values of static members that are not integers", member);
+        }
         if tag == tag::INHERITANCE {
             self.leave_out("that a member is a base class", member);
         }
@@ -267,6 +292,9 @@ impl Graph<'_> {
         for parameter in self.list(node, Field::TemplateParams) {
             let pack = Some(self.module.node(parameter))
                 .filter(|it| self.field(it, Field::Tag) == tag::TEMPLATE_PACK);
+            if pack.is_some() {
+                self.leave_out("that template arguments are a pack", parameter);
+            }
             let members = pack.map_or(vec![parameter], |it| self.list(it, Field::Value).collect());
             let written = members.into_iter().filter_map(|member| self.get(Md::Node(member)));
             rest.extend(
