@@ -1,13 +1,13 @@
 //! Translation between LLVM IR and SPIR-V.
 //!
-//! Imports run one way: [`lower`] and [`lift`] use [`legalize`], that uses [`mapping`], and that
+//! Imports run one way: [`lower`] and [`lift`] use [`legalize`], that uses `mapping`, and that
 //! uses [`spirv`].
 
 mod auxdata;
 pub mod legalize;
 mod lift;
 mod lower;
-pub mod mapping;
+mod mapping;
 mod options;
 pub mod spirv;
 mod target;

@@ -30,6 +30,7 @@ use spv_ir::{Error, Module, Result, SourceForm, Value, parallel};
 use self::globals::{Callable, Linkages};
 use self::types::LiftedType;
 use crate::legalize::opencl;
+use crate::mapping::debug::SETS;
 use crate::mapping::friendly::Set;
 use crate::mapping::signatures::is_foreign_number;
 use crate::spirv::grammar::Class;
@@ -168,11 +169,10 @@ impl<'a> Lifter<'a> {
             (Op::ExtInstImport, _) => extended_set(entry)?,
             (Op::TypeForwardPointer, _) => return self.forward_pointer(entry),
             (Op::Function, _) => return self.declare_function(entry).map(drop),
-            (Op::Variable | Op::UntypedVariableKHR, _) if self.is_shader => {
-                Meaning::Value(self.shader_variable(entry)?.into(), 0)
-            }
-            (Op::Variable | Op::UntypedVariableKHR, _) => {
-                Meaning::Value(self.variable(entry)?.into(), 0)
+            _ if entry.is_variable() => {
+                let variable =
+                    if self.is_shader { self.shader_variable(entry) } else { self.variable(entry) };
+                Meaning::Value(variable?.into(), 0)
             }
             (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, _) if self.is_non_semantic(entry)? => {
                 return Ok(());
@@ -217,8 +217,8 @@ impl<'a> Lifter<'a> {
 
 fn extended_set(entry: Entry) -> Result<Meaning> {
     let name = string_of(entry, entry.arguments())?;
-    let only_describes = name.starts_with(b"NonSemantic.")
-        || [&b"OpenCL.DebugInfo.100"[..], b"DebugInfo", b"SPIRV.debug"].contains(&&*name);
+    let only_describes =
+        name.starts_with(b"NonSemantic.") || SETS.iter().any(|row| row.0.as_bytes() == name);
     Ok(Set::from_name(&name).map_or(
         if only_describes { Meaning::NonSemanticSet } else { Meaning::Nothing },
         Meaning::Set,

@@ -99,10 +99,9 @@ impl Lifter<'_> {
                     || self.annotations.find(id, Decoration::BuiltIn).is_some())
             {
                 self.module.add_named_node(metadata::CONSTANTS, self.record(id)?);
-            } else if let (true, Meaning::Value(variable, _)) = (
-                entry.is(Op::Variable) || entry.is(Op::UntypedVariableKHR),
-                self.meanings[entry.id()],
-            ) {
+            } else if entry.is_variable()
+                && let Meaning::Value(variable, _) = self.meanings[entry.id()]
+            {
                 let Some(global) = variable.as_global() else { continue };
                 // A decoration may name a later variable.
                 let attached =

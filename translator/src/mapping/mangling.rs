@@ -22,7 +22,7 @@ macro_rules! scalars {
             }
 
             /// Its IR type as a value.
-            pub fn ir_type(self, module: &Module) -> TypeId {
+            fn ir_type(self, module: &Module) -> TypeId {
                 module.intern_type((const { &[$($ty,)*] })[self as usize].clone())
             }
         }

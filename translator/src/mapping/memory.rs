@@ -57,22 +57,24 @@ pub fn lift_space(class: StorageClass) -> u32 {
     lift_named_space(class).unwrap_or(class as u32)
 }
 
-two_way! {
-    lower_rmw, lift_rmw: RmwOp, Op {
-        RmwOp::Xchg <=> Op::AtomicExchange,
-        RmwOp::Add <=> Op::AtomicIAdd,
-        RmwOp::Sub <=> Op::AtomicISub,
-        RmwOp::And <=> Op::AtomicAnd,
-        RmwOp::Or <=> Op::AtomicOr,
-        RmwOp::Xor <=> Op::AtomicXor,
-        RmwOp::Max <=> Op::AtomicSMax,
-        RmwOp::Min <=> Op::AtomicSMin,
-        RmwOp::UMax <=> Op::AtomicUMax,
-        RmwOp::UMin <=> Op::AtomicUMin,
-        RmwOp::FAdd <=> Op::AtomicFAddEXT,
-        RmwOp::FMax <=> Op::AtomicFMaxEXT,
-        RmwOp::FMin <=> Op::AtomicFMinEXT,
-    }
+/// Lifting keeps these as calls, since their scopes and semantics need not be constants.
+pub fn lower_rmw(rmw: RmwOp) -> Option<Op> {
+    Some(match rmw {
+        RmwOp::Xchg => Op::AtomicExchange,
+        RmwOp::Add => Op::AtomicIAdd,
+        RmwOp::Sub => Op::AtomicISub,
+        RmwOp::And => Op::AtomicAnd,
+        RmwOp::Or => Op::AtomicOr,
+        RmwOp::Xor => Op::AtomicXor,
+        RmwOp::Max => Op::AtomicSMax,
+        RmwOp::Min => Op::AtomicSMin,
+        RmwOp::UMax => Op::AtomicUMax,
+        RmwOp::UMin => Op::AtomicUMin,
+        RmwOp::FAdd => Op::AtomicFAddEXT,
+        RmwOp::FMax => Op::AtomicFMaxEXT,
+        RmwOp::FMin => Op::AtomicFMinEXT,
+        _ => return None,
+    })
 }
 
 /// Each scope with the names that producers give it in `syncscope`.

@@ -36,7 +36,6 @@ pub enum Shape {
     Elements,
     /// A scalar or a vector that has nothing to do with T.
     AnyInts,
-    AnyFloats,
     AnyNumbers,
     Void,
     Bool,
@@ -330,7 +329,7 @@ pub fn result_is_free(operation: Operation) -> bool {
     };
     let bound = operands.iter().any(|shape| shape.binds());
     match result {
-        IntLanes | FloatLanes | AnyInts | AnyFloats | AnyNumbers | Pointer(_) => true,
+        IntLanes | FloatLanes | AnyInts | AnyNumbers | Pointer(_) => true,
         Int => matches!(operation, Operation::Core(op) if is_arithmetic(op)),
         _ => result.binds() && !bound && matches!(operands, [Size | IMAGE | Pointer(Element), ..]),
     }
@@ -459,7 +458,7 @@ impl<'m> Instance<'m> {
             {
                 return true;
             }
-            Floats | AnyFloats => is_float,
+            Floats => is_float,
             Ints | AnyInts => is_int,
             Numbers | AnyNumbers => is_int || is_float,
             Bools => module.int_width(ty).is_some() && same_lanes,

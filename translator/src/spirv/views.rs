@@ -80,6 +80,12 @@ impl<'m> Entry<'m> {
     }
 
     #[inline]
+    /// Whether it declares a variable, with a typed pointer or not.
+    pub fn is_variable(self) -> bool {
+        self.is(Op::Variable) || self.is(Op::UntypedVariableKHR)
+    }
+
+    #[inline]
     pub fn result_type(self) -> Option<Id> {
         self.info().filter(|info| info.has_type).and_then(|_| self.words().get(1).copied())
     }

@@ -5,7 +5,7 @@ use spv_ir::{
 };
 
 use crate::lower::emitter::{Emitter, Lowered};
-use crate::lower::fragment::{RefKind, Word, Words, words};
+use crate::lower::fragment::{Ref, RefKind, Word, Words, words};
 use crate::lower::memory::alignment_word;
 use crate::mapping::memory::space;
 use crate::mapping::metadata;
@@ -62,7 +62,7 @@ impl Emitter<'_> {
         pointee: TypeId,
     ) -> Result<Lowered> {
         let mut lowered = self.value(pointer)?;
-        if self.cx.declared_op(lowered.ty) == Some(Op::TypeUntypedPointerKHR) {
+        if self.is_untyped(lowered) {
             // The instruction gives the type, which the pointer then only seems to have.
             let class = self
                 .cx
@@ -93,6 +93,10 @@ impl Emitter<'_> {
         if lowered.pointee == pointee { Ok(lowered) } else { Err(off_type()) }
     }
 
+    fn is_untyped(&self, pointer: Lowered) -> bool {
+        self.cx.declared_op(pointer.ty) == Some(Op::TypeUntypedPointerKHR)
+    }
+
     pub fn access_chain(
         &mut self,
         attached: AttachmentsId,
@@ -101,16 +105,20 @@ impl Emitter<'_> {
         indices: &[Value],
     ) -> Result<Lowered> {
         let cx = self.cx;
-        let base = self.pointer_operand(attached, pointer, source)?;
-        let Some((&first, path)) = indices.split_first() else { return Ok(base) };
+        let Some((&first, path)) = indices.split_first() else {
+            return self.pointer_operand(attached, pointer, source);
+        };
+        let (base, space) =
+            (self.value(pointer)?, self.module.address_space(self.type_of(pointer)));
+        // Without a variable, nothing tells how LLVM's offsets stand to the real ones.
+        if self.is_untyped(base) || space == Some(space::PHYSICAL) || base.pointee != source {
+            return Err(off_type());
+        }
         let steps = !self.module.is_zero(first);
-        let space = self.module.address_space(self.type_of(pointer));
         let has_stride =
             matches!(base.ty.kind(), RefKind::Decl(decl) if !cx.decls[decl].notes.words.is_empty());
         let may_step = has_stride || cx.target.is_lifted && space == Some(space::LOCAL);
-        // Without a variable, nothing tells how LLVM's offsets stand to the real ones.
-        let is_untyped = cx.declared_op(self.value(pointer)?.ty) == Some(Op::TypeUntypedPointerKHR);
-        if steps && !may_step || is_untyped || space == Some(space::PHYSICAL) {
+        if steps && !may_step {
             return Err(off_type());
         }
         let mut operands = Words::from(&words![base.id][..]);
@@ -217,15 +225,18 @@ impl Emitter<'_> {
         Ok(())
     }
 
+    /// The type of a member, and its indices as literals.
+    fn follow(&self, whole: Lowered, path: &[Value]) -> Result<(Ref, Words)> {
+        let indices = || path.iter().filter_map(|index| index.as_index());
+        let ty = indices().try_fold(whole.ty, |ty, index| self.cx.member_of(ty, index));
+        Ok((ty.ok_or_else(off_type)?, indices().map(Word::Literal).collect()))
+    }
+
     /// Takes a member out of a value as it is, which spares converting all the others.
     fn extract(&mut self, whole: Value, path: &[Value]) -> Result<Lowered> {
         let whole = self.value(whole)?;
-        let indices = || path.iter().filter_map(|index| index.as_index());
-        let ty = indices()
-            .try_fold(whole.ty, |ty, index| self.cx.member_of(ty, index))
-            .ok_or_else(off_type)?;
-        let operands: Words =
-            [whole.id.into()].into_iter().chain(indices().map(Word::Literal)).collect();
+        let (ty, indices) = self.follow(whole, path)?;
+        let operands: Words = [whole.id.into()].into_iter().chain(indices).collect();
         Ok(Lowered {
             id: self.emit(Op::CompositeExtract, ty, &operands)?,
             ty,
@@ -235,14 +246,9 @@ impl Emitter<'_> {
 
     fn insert(&mut self, whole: Value, member: Value, path: &[Value]) -> Result<Lowered> {
         let whole = self.value(whole)?;
-        let indices = || path.iter().filter_map(|index| index.as_index());
-        let ty = indices()
-            .try_fold(whole.ty, |ty, index| self.cx.member_of(ty, index))
-            .ok_or_else(off_type)?;
-        let operands: Words = words![self.value_as(member, ty)?, whole.id]
-            .into_iter()
-            .chain(indices().map(Word::Literal))
-            .collect();
+        let (ty, indices) = self.follow(whole, path)?;
+        let operands: Words =
+            words![self.value_as(member, ty)?, whole.id].into_iter().chain(indices).collect();
         Ok(Lowered { id: self.emit(Op::CompositeInsert, whole.ty, &operands)?, ..whole })
     }
 

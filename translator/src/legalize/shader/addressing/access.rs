@@ -76,11 +76,19 @@ impl Job {
         }
     }
 
+    /// The type that a load or a store moves, and the value that a store does.
+    pub fn transfer(self, b: &Builder) -> Option<(TypeId, Option<Value>)> {
+        match self {
+            Self::Load(ty) => Some((ty, None)),
+            Self::Store(value) => Some((b.type_of(value), Some(value))),
+            Self::Lend(..) => None,
+        }
+    }
+
     fn accessed(self, b: &Builder) -> Option<TypeId> {
         match self {
-            Self::Load(ty) => Some(ty),
-            Self::Store(value) => Some(b.type_of(value)),
             Self::Lend(_, ty) => ty,
+            _ => self.transfer(b).map(|(ty, _)| ty),
         }
     }
 
@@ -231,11 +239,7 @@ impl Accessor<'_> {
         job: Job,
     ) -> Result<Value> {
         let module = b.module;
-        let (ty, stored) = match job {
-            Job::Load(ty) => (ty, None),
-            Job::Store(value) => (b.type_of(value), Some(value)),
-            Job::Lend(..) => return Err(misfit()),
-        };
+        let (ty, stored) = job.transfer(b).ok_or_else(misfit)?;
         let has_bit_lanes =
             module.bit_size(module.scalar_type(ty)).is_some_and(|bits| bits % 8 != 0);
         if module.member_count(ty).is_some() && !has_bit_lanes {
@@ -292,7 +296,7 @@ impl Accessor<'_> {
             let fixed = Offset::default().plus(offset.constant.rem_euclid(step));
             return self.visit(b, shape, &fixed, job);
         }
-        let ty = job.accessed(b).filter(|_| !matches!(job, Job::Lend(..))).ok_or_else(misfit)?;
+        let (ty, _) = job.transfer(b).ok_or_else(misfit)?;
         if step == 0 && (offset.constant >= whole || offset.constant.saturating_add(size) <= 0) {
             return padding(b, job);
         }

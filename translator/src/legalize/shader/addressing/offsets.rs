@@ -31,7 +31,7 @@ pub fn gcd(first: i64, second: i64) -> i64 {
 }
 
 /// An index as an `i32`, so that a shader needs no 64-bit integers to address memory.
-pub fn as_word(b: &mut Builder, index: Value) -> Value {
+fn as_word(b: &mut Builder, index: Value) -> Value {
     let widened = index
         .as_inst()
         .filter(|&inst| matches!(b.body[inst].op, Op::Cast(CastOp::ZExt | CastOp::SExt)));

@@ -68,14 +68,10 @@ impl Accessor<'_> {
         job: Job,
     ) -> Result<Value> {
         let module = b.module;
-        let (ty, stored) = match job {
-            Job::Load(ty) => (ty, None),
-            Job::Store(value) => (b.type_of(value), Some(value)),
-            Job::Lend(..) => {
-                return Err(Error::unsupported("a texel can only be loaded and stored")
-                    .with_help("use a structured buffer"));
-            }
-        };
+        let (ty, stored) = job.transfer(b).ok_or_else(|| {
+            Error::unsupported("a texel can only be loaded and stored")
+                .with_help("use a structured buffer")
+        })?;
         let (lane, size) = (module.scalar_type(shape.ty), store_size(module, ty) as i64);
         let lane_size = store_size(module, lane) as i64;
         if offset.fixed().is_some_and(|start| start >= shape.size as i64) {
