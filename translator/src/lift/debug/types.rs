@@ -32,7 +32,7 @@ impl<'a> Reader<'_, 'a> {
         self.lists.used.extend(base);
         let base = (Field::BaseType, base.map_or(Md::Null, Md::Node));
         Some(match it.op {
-            DebugOp::Basic => match ENCODINGS.lift(code) {
+            DebugOp::Basic => match it.encoding() {
                 Some(encoding) => {
                     (BasicType, vec![(Field::Encoding, number(encoding)), (Field::Flags, Md::Null)])
                 }
@@ -220,7 +220,7 @@ impl<'a> Reader<'_, 'a> {
 
     fn string_type(&mut self, it: Instruction) -> Fields {
         let character = self.instruction(it.word(Slot::Type)).filter(|it| it.op == DebugOp::Basic);
-        let encoding = character.and_then(|it| ENCODINGS.lift(it.number(Slot::Code)));
+        let encoding = character.and_then(Instruction::encoding);
         let length = it.word(Slot::Value);
         vec![
             (Field::Encoding, number(encoding.unwrap_or(0))),
@@ -260,6 +260,18 @@ impl<'a> Reader<'_, 'a> {
                 }
             }
             _ => None,
+        }
+    }
+}
+
+impl Instruction<'_> {
+    /// A basic type's encoding as DWARF numbers it, which the first set does too.
+    fn encoding(self) -> Option<u32> {
+        let code = self.number(Slot::Code);
+        if self.dialect == Dialect::First {
+            ENCODINGS.lower(code).and(Some(code))
+        } else {
+            ENCODINGS.lift(code)
         }
     }
 }
