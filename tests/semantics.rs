@@ -163,6 +163,10 @@ fn a_kernel_takes_a_boolean_as_a_byte() {
 
 #[test]
 fn what_vulkan_lacks_is_refused() {
+    assert!(
+        refusal(&shader("%r = add i32 %n, 1"), r#"target_env: "opencl3.0""#)
+            .contains("Vulkan shader")
+    );
     let atomic = "%a = load atomic i16, ptr addrspace(3) @narrow monotonic, align 2
                   %r = zext i16 %a to i32";
     assert!(refusal(&shader(atomic), "").contains("no atomic `load`"));
@@ -194,7 +198,8 @@ fn an_export_is_never_lost() {
              @second = alias i32, ptr addrspace(1) @first"
         )
     };
-    assert!(refusal(&ir(""), "").contains("cannot export this alias"));
+    let error = to_spirv(ir("").as_bytes(), &options("")).unwrap_err().to_string();
+    assert!(error.contains("cannot export this alias") && error.contains("second"), "{error}");
     assert!(assembly(&ir("internal"), "").contains(r#""second" Export"#));
 }
 

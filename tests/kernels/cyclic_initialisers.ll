@@ -1,4 +1,5 @@
 ; Initialisers that lead back to themselves, in a constant and in variables.
+; needs: cl_khr_int64_base_atomics
 ; input: 0
 ; output: 5 1 2
 target triple = "spir64"

@@ -2,7 +2,7 @@
 //!
 //! Each has a kernel `test(out, in)`, and says in comments how to run it: `input:` and `output:`
 //! list 32-bit words, as integers or floats; `items:` and `group:` give sizes other than one;
-//! `flags:` go to the product.
+//! `flags:` go to the product; `needs:` names an extension of OpenCL.
 
 use std::path::Path;
 
@@ -100,6 +100,11 @@ fn kernels_keep_the_rules_of_their_environment() {
             }
             false => program.text.clone().into_bytes(),
         };
+        // The validator's environments have none of OpenCL's extensions.
+        if let [extension] = program.field("needs")[..] {
+            println!("left out, since it needs {extension}");
+            continue;
+        }
         for environment in ["opencl2.0", "opencl3.0"] {
             validate_for_opencl(environment, &program.field("flags"), &ir);
         }

@@ -57,6 +57,15 @@ impl<'a> Target<'a> {
         };
         let is_shader = options.target_env.is_some_and(TargetEnv::is_vulkan)
             || module.triple.contains("vulkan");
+        if is_shader
+            && matches!(
+                options.target_env,
+                Some(TargetEnv::OpenCl1_2 | TargetEnv::OpenCl2_0 | TargetEnv::OpenCl3_0)
+            )
+        {
+            return Err(Error::unsupported("the IR is a Vulkan shader, and the target is OpenCL")
+                .with_help("choose a --target-env of Vulkan, or compile for spir64"));
+        }
         if module.data_layout().text().is_empty() {
             let layout =
                 if is_shader { shader_layout() } else { kernel_layout(device_bits.unwrap_or(64)) };

@@ -1,19 +1,26 @@
 //! Replaces each alias by what it names.
 //!
 //! SPIR-V gives a global one exported name. An exported alias takes over that of a target which
-//! has none, and otherwise becomes a function that calls the target. A variable cannot have two,
-//! so an export that would be lost is refused.
+//! has none, and otherwise becomes a function that calls the target. A variable cannot have two.
 
 use hashbrown::HashMap;
 use spv_ir::{Error, Function, GlobalId, GlobalKind, Module, Result, Value};
 
 use super::call_graph::without_casts;
 use super::functions::{define, forward};
-use super::kernels::is_unexported;
-use super::references::References;
-use crate::Options;
 
-pub fn resolve(module: &mut Module, options: &Options) -> Result<()> {
+use super::references::References;
+
+/// For a shader, which exports nothing.
+pub fn resolve(module: &mut Module) -> Result<()> {
+    resolve_keeping(module, |_, _| false)
+}
+
+/// Refuses an alias that `is_export` accepts and whose name would be lost.
+pub fn resolve_keeping(
+    module: &mut Module,
+    is_export: impl Fn(&Module, GlobalId) -> bool,
+) -> Result<()> {
     let mut aliases = Vec::new();
     for id in module.globals() {
         match module.global(id).kind {
@@ -45,9 +52,7 @@ pub fn resolve(module: &mut Module, options: &Options) -> Result<()> {
             Some(target) if module.signature_of(target).is_some_and(|it| !it.variadic) => {
                 become_caller(module, id, target);
             }
-            _ if alias.linkage.is_local() || is_unexported(module, options, id) => {
-                module.remove_global(id)
-            }
+            _ if alias.linkage.is_local() || !is_export(module, id) => module.remove_global(id),
             _ => {
                 let error = Error::unsupported("SPIR-V cannot export this alias: a global has one name, and its parts have none")
 .with_help("make the alias `internal`, or let it name the whole of an `internal` global");

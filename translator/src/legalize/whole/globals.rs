@@ -15,6 +15,7 @@ use spv_ir::{
 use super::aliases;
 use super::call_graph::without_casts;
 use super::functions::make_internal;
+use super::kernels::is_unexported;
 use crate::Target;
 use crate::legalize::calls::rewrite_calls;
 use crate::legalize::show_pointees::ASSIGN_TYPE;
@@ -22,7 +23,7 @@ use crate::mapping::friendly::Friendly;
 use crate::mapping::memory::space;
 
 pub fn prepare_globals(module: &mut Module, target: &Target) -> Result<()> {
-    aliases::resolve(module, target.options)?;
+    aliases::resolve_keeping(module, |module, id| !is_unexported(module, target.options, id))?;
     remove_used_lists(module);
     if module.triple.split('-').nth(1) == Some("amd") {
         size_for_amd(module);

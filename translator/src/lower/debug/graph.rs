@@ -251,6 +251,9 @@ impl<'a> Graph<'a> {
         ];
         let written = self.structure_head(node, &given, &[])?;
         self.forward_declarations.insert(id, written);
+        if self.dialect().is_non_semantic() {
+            self.leave_out("the members of structures where they lead back to themselves", id);
+        }
         Some(written)
     }
 
