@@ -49,8 +49,10 @@ pub fn assign_bindings(module: &mut Module, _: &Target) -> Result<()> {
             }
         }
     }
+    let mut untried = BTreeMap::new();
     for (&((_, set), _), binding) in &mut wanted {
-        *binding = (0..u32::MAX).find(|&free| taken.insert((set, free))).unwrap_or(u32::MAX);
+        let numbers = untried.entry(set).or_insert(0..u32::MAX);
+        *binding = numbers.find(|&free| !taken.contains(&(set, free))).unwrap_or(u32::MAX);
     }
     rewrite_each(module, |b, inst| {
         let (explicit, at) = match Spv::called_by(b.module, b.body, inst)? {
