@@ -86,3 +86,22 @@ fn a_name_adds_no_line_to_a_report() {
     let report = run(Action::Report, b"OpExtension \"a\n Version: 9\"", Format::Text).unwrap();
     assert!(String::from_utf8(report).unwrap().contains("Extension: a\\n Version: 9\n"));
 }
+
+#[test]
+fn a_debug_name_does_not_take_the_name_of_a_builtin() {
+    let builtins = [("SPV-IR", "_Z22__spirv_ControlBarrieriii"), ("CL1.2", "_Z7barrierj")];
+    for (form, name) in builtins {
+        let assembly = format!(
+            r#"OpCapability Addresses OpCapability Kernel OpCapability Linkage
+            OpMemoryModel Physical64 OpenCL OpName %f "{name}"
+            %int = OpTypeInt 32 0 %void = OpTypeVoid %type = OpTypeFunction %void
+            %group = OpConstant %int 2 %local = OpConstant %int 272
+            %f = OpFunction %void None %type %entry = OpLabel
+            OpControlBarrier %group %group %local OpReturn OpFunctionEnd"#
+        );
+        let options = Options::from_ron(&format!("(builtins: \"{form}\")")).unwrap();
+        let ir = spv_translate::from_spirv(assembly.as_bytes(), &options).unwrap();
+        let ir = String::from_utf8(ir).unwrap();
+        assert!(ir.contains(&format!("declare spir_func void @{name}(")), "{ir}");
+    }
+}

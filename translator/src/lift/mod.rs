@@ -91,16 +91,14 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         spv_ir::upgrade::upgrade(&mut module, &Default::default())?;
     }
     spv_ir::verify::verify(&module)?;
-    if is_shader {
-        return Ok(module);
-    }
-    if !options.keeps_built_in_variables() {
+    if !is_shader && !options.keeps_built_in_variables() {
         opencl::read_built_ins_by_calls(&mut module)?;
     }
-    if options.builtins != BuiltinForm::Friendly {
+    if !is_shader && options.builtins != BuiltinForm::Friendly {
         opencl::from_friendly(&mut module, options.builtins)?;
         spv_ir::verify::verify(&module)?;
     }
+    crate::mapping::friendly::reclaim_builtin_names(&mut module);
     Ok(module)
 }
 

@@ -73,6 +73,7 @@ pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Resul
         type_decorations: decorations::by_type(module),
         entry_points: entry_points::rows_by_function(module, ENTRY_POINT, 1),
         modes: entry_points::rows_by_function(module, EXECUTION_MODE, 0),
+        spec_constants: shader::by_spec_id(module),
         drops_fences: !target.allowance.is_free(Need::Op(Op::ArithmeticFenceEXT))
             && callees.includes(Intrinsic::ArithmeticFence),
         callees,
@@ -98,6 +99,7 @@ struct Lowering<'a> {
     type_decorations: HashMap<TypeId, Vec<&'a [Md]>>,
     entry_points: entry_points::Rows<'a>,
     modes: entry_points::Rows<'a>,
+    spec_constants: HashMap<u32, Vec<spv_ir::NodeId>>,
     /// Whether a fence against reassociation is lost, so that fast math must not be passed on.
     drops_fences: bool,
     decls: Interner<DeclId, Fragment>,

@@ -290,9 +290,30 @@ pub fn declare_builtin(
     if module.global(first).value_type == signature && module.is_declaration(first) {
         return first;
     }
-    let suffix = spv_ir::text::type_name(module, signature)
-        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    declare(&format!("{name}.{suffix}"))
+    declare(&format!("{name}{}", type_suffix(module, signature)))
+}
+
+fn type_suffix(module: &Module, signature: TypeId) -> String {
+    let spelled = spv_ir::text::type_name(module, signature);
+    format!(".{}", spelled.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+}
+
+/// Gives builtins the names that internal globals had taken, which mean nothing to a linker.
+pub fn reclaim_builtin_names(module: &mut Module) {
+    for id in (0..module.global_count()).map(GlobalId::new) {
+        let name = if module.is_declaration(id) { module.global_name(id) } else { continue };
+        let Some(dot) = name.iter().position(|&byte| byte == b'.') else { continue };
+        let (wanted, suffix) = name.split_at(dot);
+        if let Some(holder) = module.find_global(wanted)
+            && module.global(holder).linkage.is_local()
+            && suffix == type_suffix(module, module.global(id).value_type).as_bytes()
+        {
+            let (freed, other) =
+                (module.symbol(wanted), module.symbol([b"internal.", wanted].concat()));
+            module.rename_global(holder, other);
+            module.rename_global(id, freed);
+        }
+    }
 }
 
 /// A metadata string, or the C string in the constant that a pointer leads to.

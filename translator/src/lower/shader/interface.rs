@@ -1,6 +1,7 @@
 //! A shader's entry points, variables and signatures, and what it must declare whether or not it uses it.
 
-use spv_ir::{Error, GlobalId, Md, NodeId, Origin, Result, TypeId, Value};
+use hashbrown::HashMap;
+use spv_ir::{Error, GlobalId, Md, Module, NodeId, Origin, Result, TypeId, Value};
 
 use crate::lower::Lowering;
 use crate::lower::emitter::Lowered;
@@ -11,6 +12,23 @@ use crate::mapping::memory::space;
 use crate::mapping::metadata::{self, CONSTANTS, ENTRY_POINT};
 use crate::spirv::grammar::OperandKind;
 use crate::spirv::spec::{AddressingModel, Capability, Decoration, MemoryModel, Op};
+
+/// The kept constants that have each `SpecId`.
+pub fn by_spec_id(module: &Module) -> HashMap<u32, Vec<NodeId>> {
+    let mut found = HashMap::<u32, Vec<NodeId>>::new();
+    for &node in module.named_nodes(CONSTANTS) {
+        for &note in module.md_operands(module.node(node).operand(1)) {
+            if let [kind, decoration, id] = *module.md_operands(note)
+                && module.md_as_bytes(kind) == Some(b"Decorate")
+                && metadata::word(module, decoration) == Some(Decoration::SpecId as u32)
+                && let Some(id) = metadata::word(module, id)
+            {
+                found.entry(id).or_default().push(node);
+            }
+        }
+    }
+    found
+}
 
 impl Lowering<'_> {
     /// The rows of `!spirv.EntryPoint` that name a function.
@@ -70,23 +88,12 @@ impl Lowering<'_> {
         ty: TypeId,
     ) -> Result<Option<Lowered>> {
         let module = self.module;
-        let note = [
-            module.md_string("Decorate"),
-            module.md_i32(Decoration::SpecId as u32),
-            module.md_i32(spec_id),
-        ];
-        let has_id = |&&node: &&NodeId| {
-            module
-                .md_operands(module.node(node).operand(1))
-                .iter()
-                .any(|&each| module.md_operands(each) == note)
-        };
         // A narrow signed literal fills its word with its sign.
         let mask = u32::MAX >> 32_u64.saturating_sub(module.bit_size(ty).unwrap_or(32));
         let low_bits = |word: &Word| {
             if let Word::Literal(bits) = *word { Word::Literal(bits & mask) } else { *word }
         };
-        for &node in module.named_nodes(CONSTANTS).iter().filter(has_id) {
+        for &node in self.spec_constants.get(&spec_id).into_iter().flatten() {
             let id = self.recorded(node)?;
             if let Some((declared, words)) = self.declared(id)
                 && let [Word::Id(ty), _, ref literal @ ..] = words[..]

@@ -16,4 +16,5 @@ mod memory;
 mod structure;
 
 pub use features::storage_class;
+pub use interface::by_spec_id;
 pub use structure::Structure;
