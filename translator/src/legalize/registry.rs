@@ -2,7 +2,7 @@
 
 use spv_ir::{Error, Module, Result};
 
-use super::debug_records::located_variables;
+use super::debug_records::{count_lost, located_variables};
 use super::flow;
 use super::{
     atomics, handles, intrinsics, opencl, poison, shader, show_pointees, types, vendor, whole,
@@ -304,7 +304,7 @@ pub fn legalize(module: &mut Module, target: &Target, trace: &mut Trace) -> Resu
     });
     let described = located_variables(module)?;
     pipeline.try_for_each(|pass| pass.rewrite(module, target, trace))?;
-    if let lost @ 1.. = described.difference(&located_variables(module)?).count() {
+    if let lost @ 1.. = count_lost(module, described)? {
         trace.notes.push(format!(
             "debug info leaves out variables that were removed, inlined or split: {lost}"
         ));

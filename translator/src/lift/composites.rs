@@ -5,6 +5,7 @@ use spv_ir::{Builder, Result, TypeId, Value};
 
 use super::continued_arguments;
 use super::function::{BodyLifter, Values};
+use crate::mapping::signatures::are_members_of;
 use crate::spirv::Entry;
 use crate::spirv::spec::Op;
 
@@ -96,10 +97,7 @@ fn construct(b: &mut Builder, ty: TypeId, parts: &[Value]) -> Option<Value> {
             _ => members.push(part),
         }
     }
-    let fits = |(index, &member): (u64, &Value)| {
-        b.module.member_type(ty, index) == Some(b.type_of(member))
-    };
-    (members.len() as u64 == count && (0..).zip(&members).all(fits))
+    are_members_of(b.module, ty, members.iter().map(|&it| b.type_of(it)))
         .then(|| b.composite(ty, &members))
 }
 

@@ -5,7 +5,7 @@ use spv_ir::{Error, Result, TypeId, Value, limits};
 use super::function::{BodyLifter, Scratch};
 use super::{Lifter, Meaning, continued_arguments};
 use crate::mapping::friendly::{Friendly, Operation};
-use crate::mapping::signatures::is_foreign_number;
+use crate::mapping::signatures::{are_members_of, is_foreign_number};
 use crate::spirv::spec::{Decoration, Op};
 use crate::spirv::{Entry, Id};
 
@@ -134,15 +134,16 @@ impl<'a> Lifter<'a> {
     fn composite(&self, entry: Entry, ty: TypeId) -> Result<Meaning> {
         let ids = self.members_of(entry);
         let depth = self.depth_over(ids.iter().copied())?;
-        let Some((depth, count)) = depth.zip(self.module.member_count(ty)) else {
+        let Some(depth) = depth.filter(|_| self.module.member_count(ty).is_some()) else {
             return Ok(Meaning::Computed);
         };
         let members =
             ids.iter().map(|&id| self.constant(id, "a constant")).collect::<Result<Vec<_>>>()?;
-        let fits = |(index, &member): (u64, &Value)| {
-            self.module.member_type(ty, index) == Some(self.module.constant_type(member))
-        };
-        if count != members.len() as u64 || !(0..).zip(&members).all(fits) {
+        if !are_members_of(
+            &self.module,
+            ty,
+            members.iter().map(|&it| self.module.constant_type(it)),
+        ) {
             return Err(entry.malformed("has members that do not fit its type"));
         }
         Ok(Meaning::Value(self.module.const_aggregate(ty, &members), depth))

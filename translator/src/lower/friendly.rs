@@ -432,12 +432,11 @@ impl Emitter<'_> {
     }
 
     fn spec_composite(&mut self, ty: TypeId, arguments: &[Value]) -> Result<Option<Lowered>> {
-        let fits = |(index, &member): (u64, &Value)| {
-            self.module.member_type(ty, index) == Some(self.type_of(member))
-        };
-        if self.module.member_count(ty) != Some(arguments.len() as u64)
-            || !(0..).zip(arguments).all(fits)
-        {
+        if !signatures::are_members_of(
+            self.module,
+            ty,
+            arguments.iter().map(|&it| self.type_of(it)),
+        ) {
             return Ok(None);
         }
         let members =

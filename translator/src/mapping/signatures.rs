@@ -369,6 +369,16 @@ impl Shape {
     }
 }
 
+/// Whether these are the types of all of a composite's members.
+pub fn are_members_of(
+    module: &Module,
+    ty: TypeId,
+    members: impl ExactSizeIterator<Item = TypeId>,
+) -> bool {
+    module.member_count(ty) == Some(members.len() as u64)
+        && (0..).zip(members).all(|(index, member)| module.member_type(ty, index) == Some(member))
+}
+
 /// Whether a type holds numbers in a way that LLVM has no type for.
 pub fn is_foreign_number(module: &Module, ty: TypeId) -> bool {
     let kinds = ["Cooperative", "Matrix", "Vector", "Float", "Int"];

@@ -3,11 +3,12 @@
 //! The verifier knows none of their signatures. A call with the wrong one is left for lowering
 //! to refuse.
 
-use spv_ir::{BinaryOp, Builder, InstId, IntPredicate, Op, TypeId, Value};
+use spv_ir::{BinaryOp, Builder, InstId, Op, TypeId, Value};
 
 use super::floats::{library, with_exponent};
 use crate::Target;
 use crate::legalize::expand::{BuildMore, nothing};
+use crate::legalize::opencl::read_dimension;
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation};
 use crate::mapping::memory::lower_space;
 use crate::spirv::spec::{self, BuiltIn, Decoration, OpenclStd100Op as Cl};
@@ -18,7 +19,7 @@ pub enum Foreign {
     Operator(BinaryOp),
     Function(Cl),
     /// A built-in variable with a lane for each dimension, and what it is in any further one.
-    ByDimension(BuiltIn, i64),
+    ByDimension(BuiltIn, u64),
     Scalar(BuiltIn),
     CastFromGeneric,
     /// A profile counter, for which a device has no runtime.
@@ -91,18 +92,7 @@ impl Foreign {
             (Self::ByDimension(variable, beyond), &[dimension])
                 if is_int(ty) && b.type_of(dimension) == TypeId::I32 =>
             {
-                let size = module.int_type(target.pointer_bits);
-                let read = |b: &mut Builder, dimension| {
-                    let lane = b.friendly(Operation::BuiltIn(variable), size, &[dimension]);
-                    b.resize(lane, ty, false)
-                };
-                if module.as_bits(dimension).is_some_and(|known| known < 3) {
-                    return Some(read(b, dimension));
-                }
-                let exists = b.compare_with(IntPredicate::Ult, dimension, 3);
-                let safe = b.select(exists, dimension, module.const_i32(0));
-                let lane = read(b, safe);
-                b.select(exists, lane, module.const_int(ty, beyond))
+                read_dimension(b, variable, ty, dimension, beyond)?
             }
             (Self::CastFromGeneric, &[pointer]) if b.type_of(pointer) == TypeId::PTR4 => {
                 let class = module.const_i32(lower_space(module.address_space(ty)?)? as u32);

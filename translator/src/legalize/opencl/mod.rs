@@ -14,7 +14,7 @@ mod variables;
 
 pub use from_friendly::from_friendly;
 pub use to_friendly::to_friendly;
-pub use variables::read_built_ins_by_calls;
+pub use variables::{read_built_ins_by_calls, read_dimension};
 
 use smallvec::SmallVec;
 use spv_ir::{Builder, Module, Type, TypeId, Value};

@@ -29,14 +29,25 @@ fn work_item(b: &mut Builder, call: &OpenClCall) -> Option<Value> {
         .iter()
         .find(|row| row.0 == call.name)
         .filter(|_| module.int_width(call.result).is_some())?;
-    let (operation, default) =
-        (Operation::BuiltIn(variable), module.const_bits(call.result, past_the_end));
-    let &[dimension] = call.arguments else {
-        return Some(b.friendly(operation, call.result, call.arguments));
-    };
+    match *call.arguments {
+        [dimension] => read_dimension(b, variable, call.result, dimension, past_the_end),
+        _ => Some(b.friendly(Operation::BuiltIn(variable), call.result, call.arguments)),
+    }
+}
+
+/// One lane of a built-in variable, or `past_the_end` for a dimension that does not exist.
+pub fn read_dimension(
+    b: &mut Builder,
+    variable: BuiltIn,
+    ty: TypeId,
+    dimension: Value,
+    past_the_end: u64,
+) -> Option<Value> {
+    let module = b.module;
+    let (operation, default) = (Operation::BuiltIn(variable), module.const_bits(ty, past_the_end));
     if let Some(known) = module.as_bits(dimension) {
         return Some(if known < DIMENSIONS.into() {
-            b.friendly(operation, call.result, &[dimension])
+            b.friendly(operation, ty, &[dimension])
         } else {
             default
         });
@@ -44,7 +55,7 @@ fn work_item(b: &mut Builder, call: &OpenClCall) -> Option<Value> {
     module.int_width(b.type_of(dimension))?;
     let exists = b.icmp(IntPredicate::Ult, dimension, b.int_like(dimension, DIMENSIONS.into()));
     let lane = b.select(exists, dimension, b.int_like(dimension, 0));
-    let value = b.friendly(operation, call.result, &[lane]);
+    let value = b.friendly(operation, ty, &[lane]);
     Some(b.select(exists, value, default))
 }
 

@@ -5,6 +5,7 @@ use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{Align, Builder, CastOp, Flags, IntPredicate, Module, Position, TypeId, Value};
 
 use super::functions::{define, make_internal};
+use crate::legalize::expand::return_if;
 
 /// A name, a signature and a body. The signature has the result first: `p` is a pointer, `i` an
 /// integer of more than eight bits, `f` a float, and `v` is void.
@@ -109,13 +110,9 @@ fn count_up(b: &mut Builder, ty: TypeId, step: impl FnOnce(&mut Builder, Value))
     b.br(header);
 }
 
-fn return_if(b: &mut Builder, predicate: IntPredicate, [left, right]: [Value; 2], result: Value) {
-    let (done, on) = (b.body.add_block(), b.body.add_block());
+fn return_when(b: &mut Builder, predicate: IntPredicate, [left, right]: [Value; 2], result: Value) {
     let condition = b.icmp(predicate, left, right);
-    b.cond_br(condition, done, on);
-    b.position = Position::End(done);
-    b.ret(Some(result));
-    b.position = Position::End(on);
+    return_if(b, condition, Some(result));
 }
 
 fn byte_at(b: &mut Builder, start: Value, index: Value) -> Value {
@@ -126,19 +123,19 @@ fn byte_at(b: &mut Builder, start: Value, index: Value) -> Value {
 fn compare(b: &mut Builder, result: TypeId, given: &[Value]) {
     let zero = b.module.zero(result);
     count_up(b, b.type_of(given[2]), |b, index| {
-        return_if(b, IntPredicate::Eq, [index, given[2]], zero);
+        return_when(b, IntPredicate::Eq, [index, given[2]], zero);
         let [left, right] = [given[0], given[1]].map(|start| {
             let byte = byte_at(b, start, index);
             b.resize(byte, result, false)
         });
         let difference = b.sub(left, right);
-        return_if(b, IntPredicate::Ne, [difference, zero], difference);
+        return_when(b, IntPredicate::Ne, [difference, zero], difference);
     });
 }
 
 fn length(b: &mut Builder, result: TypeId, given: &[Value]) {
     count_up(b, result, |b, index| {
         let byte = byte_at(b, given[0], index);
-        return_if(b, IntPredicate::Eq, [byte, b.module.zero(TypeId::I8)], index);
+        return_when(b, IntPredicate::Eq, [byte, b.module.zero(TypeId::I8)], index);
     });
 }
