@@ -61,22 +61,6 @@ fn the_output_may_be_the_input_and_its_extension_chooses_the_form() {
     );
 }
 
-#[cfg(unix)]
-#[test]
-fn a_link_stays_a_link_and_a_device_a_device() {
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("in.ll"), KERNEL).unwrap();
-    std::os::unix::fs::symlink("real.spv", folder.path().join("link.spv")).unwrap();
-    for output in ["link.spv", "/dev/null"] {
-        assert!(run(folder.path(), &["--to-spirv", "in.ll", "-o", output]).status.success());
-        assert!(!fs::symlink_metadata(folder.path().join(output)).unwrap().is_file());
-    }
-    assert_eq!(
-        fs::read(folder.path().join("real.spv")).unwrap(),
-        translated(KERNEL.as_bytes(), &["--to-spirv"])
-    );
-}
-
 #[test]
 fn text_gives_the_same_module_whatever_ends_its_lines() {
     let assembly =

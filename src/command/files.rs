@@ -1,12 +1,13 @@
 //! Reads inputs, and writes outputs so that a file appears whole or not at all.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, IoSlice, Read, Write};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use spv_translate::Format;
+use spv_translate::ir::limits::INPUT_BYTES;
 
 use super::diagnostics::Refusal;
 
@@ -18,19 +19,29 @@ pub type Bytes = Box<dyn Deref<Target = [u8]>>;
 
 pub fn read(path: &Path) -> Result<Bytes> {
     if is_standard_stream(path) {
-        let mut bytes = Vec::new();
-        return io::stdin()
-            .read_to_end(&mut bytes)
-            .map(|_| Box::new(bytes) as Bytes)
-            .context("cannot read standard input");
+        return read_stream(io::stdin(), 0).context("cannot read standard input");
+    }
+    read_file(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_file(path: &Path) -> io::Result<Bytes> {
+    let file = File::open(path)?;
+    let len = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+    if len > INPUT_BYTES {
+        return Err(io::Error::other(format!("it is over the limit of {INPUT_BYTES} bytes")));
     }
     #[cfg(target_os = "linux")]
-    if let Some(bytes) = super::linux::read_large(path) {
+    if let Some(bytes) = super::linux::read_large(&file, len) {
         return Ok(Box::new(bytes));
     }
-    fs::read(path)
-        .map(|bytes| Box::new(bytes) as Bytes)
-        .with_context(|| format!("cannot read {}", path.display()))
+    read_stream(file, len)
+}
+
+/// An endless stream is cut just past the limit, for the job to refuse.
+fn read_stream(stream: impl Read, expected_len: usize) -> io::Result<Bytes> {
+    let mut bytes = Vec::with_capacity(expected_len + 1);
+    stream.take(INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(Box::new(bytes))
 }
 
 /// What a RON file holds, if a flag names one.
@@ -50,7 +61,8 @@ pub fn format_of(path: &Path) -> Option<Format> {
 
 /// `None` and `-` are standard output.
 pub fn write(path: Option<&Path>, pieces: &[Vec<u8>]) -> Result<()> {
-    match path.filter(|path| !is_standard_stream(path)) {
+    // Opening `/dev/stdout` anew would empty a file that the shell appends to.
+    match path.filter(|&path| !is_standard_stream(path) && path != "/dev/stdout") {
         Some(path) => {
             replace(path, pieces).with_context(|| format!("cannot write {}", path.display()))
         }
@@ -60,12 +72,22 @@ pub fn write(path: Option<&Path>, pieces: &[Vec<u8>]) -> Result<()> {
 }
 
 fn replace(path: &Path, pieces: &[Vec<u8>]) -> io::Result<()> {
-    let old = fs::metadata(path).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        // A device or a pipe must stay what it is.
+    let old = match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        found => Some(found?),
+    };
+    let is_replaceable = old.as_ref().is_none_or(Metadata::is_file);
+    let Some(path) = behind_links(path).filter(|_| is_replaceable) else {
+        // A device, a pipe or a file that our parent holds open must stay what it is.
         return write_pieces(&mut File::create(path)?, pieces);
-    }
-    let path = behind_links(path);
+    };
+    let write = || write_and_rename(&path, old, pieces);
+    #[cfg(unix)]
+    let write = || super::interrupts::held_back(pieces.iter().map(Vec::len).sum(), write);
+    write()
+}
+
+fn write_and_rename(path: &Path, old: Option<Metadata>, pieces: &[Vec<u8>]) -> io::Result<()> {
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Opened by us, so that it gets the permissions of any new file and not private ones.
@@ -74,18 +96,23 @@ fn replace(path: &Path, pieces: &[Vec<u8>]) -> io::Result<()> {
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions())?;
         #[cfg(target_os = "linux")]
-        if super::linux::exchange(new.path(), &path) {
+        if super::linux::exchange(new.path(), path) {
             return new.close();
         }
     }
     new.persist(path).map(drop).map_err(|failure| failure.error)
 }
 
-/// Where a symbolic link leads, even if nothing is there yet.
-fn behind_links(path: &Path) -> PathBuf {
+/// Where a symbolic link leads, even if nothing is there yet; `None` if to a file descriptor.
+fn behind_links(path: &Path) -> Option<PathBuf> {
     const MOST_LINKS: usize = 40;
     let follow = |path: &PathBuf| Some(path.parent()?.join(fs::read_link(path).ok()?));
-    std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_default()
+    let is_descriptor = |path: &Path| {
+        path.parent()
+            .is_some_and(|it| it == "/dev/fd" || it.starts_with("/proc") && it.ends_with("fd"))
+    };
+    let mut steps = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
+    steps.try_fold(PathBuf::new(), |_, step| (!is_descriptor(&step)).then_some(step))
 }
 
 fn write_pieces(out: &mut impl Write, pieces: &[Vec<u8>]) -> io::Result<()> {

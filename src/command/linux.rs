@@ -11,11 +11,11 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Reads into huge pages, on all threads. Faulting in small ones takes longer than the reading.
-pub fn read_large(path: &Path) -> Option<MmapMut> {
-    let len = usize::try_from(std::fs::metadata(path).ok()?.len())
-        .ok()
-        .filter(|&len| len >= HUGE_PAGE)?;
-    let (file, mut bytes) = (File::open(path).ok()?, MmapMut::map_anon(len).ok()?);
+pub fn read_large(file: &File, len: usize) -> Option<MmapMut> {
+    if len < HUGE_PAGE {
+        return None;
+    }
+    let mut bytes = MmapMut::map_anon(len).ok()?;
     // Without huge pages the memory works all the same.
     let _ = bytes.advise(Advice::HugePage);
     let read =

@@ -5,6 +5,8 @@ mod batch;
 mod choices;
 mod diagnostics;
 mod files;
+#[cfg(unix)]
+mod interrupts;
 #[cfg(target_os = "linux")]
 mod linux;
 mod llvm_spirv;
@@ -60,6 +62,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         ..Task::new(action, options)
     };
     if let Some(folder) = &arguments.out_dir {
+        #[cfg(unix)]
+        interrupts::watch()?;
         threads::start_pool(arguments.threads)?;
         return batch::run(&task, &arguments.inputs, folder, arguments.format());
     }
