@@ -2,11 +2,12 @@
 """Measures how time and memory grow with the input, and prints a Markdown table.
 
 Each shape of program is made at three sizes, as a kernel and as a shader, and taken through every
-reader and writer on one thread. Time is CPU time. Needs `cargo build --release`, and Debian's
-package time.
+reader and writer on one thread. Time is CPU time. Needs `cargo build --profile quick`, and
+Debian's package time.
 """
 
 import argparse
+import itertools
 import os
 import re
 import subprocess
@@ -16,7 +17,7 @@ from pathlib import Path
 
 from growth_shapes import SHAPES, TARGETS, module
 
-PRODUCT = Path(__file__).resolve().parent.parent / "target/release/spv-translate"
+PRODUCT = Path(__file__).resolve().parent.parent / "target/quick/spv-translate"
 MOST_SECONDS = 10
 # The action, the file that it reads, and the file that it writes.
 STEPS = [
@@ -72,13 +73,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--product", type=Path, default=PRODUCT)
     parser.add_argument("--only", default="", help="a pattern for the names of the rows")
-    parser.add_argument("--size", type=int, default=500, help="the least number of parts")
+    parser.add_argument("--size", type=int, default=200, help="the least number of parts")
     parser.add_argument("--keep", type=Path, help="a folder to leave the largest files in")
     arguments = parser.parse_args()
     print("| Shape | ms at 1x / 10x / 100x | MiB | The step that grows most from 10x to 100x |")
     print("| --- | --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch:
-        for name, shape, target in ((f"{name}, {it.name}", shape, it) for name, shape in SHAPES.items() for it in TARGETS):
+        for (kind, shape), target in itertools.product(SHAPES.items(), TARGETS):
+            name = f"{kind}, {target.name}"
             if not re.search(arguments.only, name):
                 continue
             folder = (arguments.keep or Path(scratch)) / re.sub(r"\W+", "_", name)
