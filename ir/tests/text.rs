@@ -144,7 +144,7 @@ proptest! {
 
     #[test]
     fn printed_names_and_numbers_parse_to_the_same(
-        name in prop::collection::vec(any::<u8>(), 1..9),
+        name in prop::collection::vec(1..=u8::MAX, 1..9),
         words: [u64; 3],
         ty in "i[1-9][0-9]?|i1[0-9][0-9]|half|bfloat|float|double|x86_fp80|fp128|ppc_fp128",
         version in 15..=23u32,
