@@ -88,7 +88,9 @@ impl<K: Entity, V: Clone + Default> SideTable<K, V> {
 
     #[cold]
     fn grow_past(&mut self, index: usize) {
-        self.values.resize((index + 1).next_multiple_of(16), self.default.clone());
+        // A table that grows by little at a time would be here far more often.
+        let len = self.values.len();
+        self.values.resize((index + 1).max(len + len.clamp(16, 256)), self.default.clone());
     }
 }
 

@@ -13,6 +13,7 @@ pub mod intrinsics;
 pub mod limits;
 pub mod model;
 pub mod parallel;
+mod shelf;
 pub mod stored;
 mod table;
 pub mod text;

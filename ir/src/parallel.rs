@@ -3,35 +3,92 @@
 //! Ensures: results keep the order of their inputs, and the error reported is the first in that
 //! order, so the outcome ignores the thread count.
 
-use rayon::prelude::*;
+use std::iter::from_fn;
+use std::sync::{Mutex, PoisonError};
 
 /// Starting threads costs about as much as handling this many instructions.
 const INSTRUCTIONS_WORTH_THREADS: usize = 10_000;
 
+/// A sum of sizes to give [`map`], which reads only as many as it takes to choose.
+pub fn work_of(sizes: impl Iterator<Item = usize>) -> usize {
+    let mut sums = sizes.scan(0, |sum, size| {
+        *sum += size;
+        Some(*sum)
+    });
+    sums.find(|&sum| sum >= INSTRUCTIONS_WORTH_THREADS).unwrap_or(0)
+}
+
 /// Applies `job` to each item. `work` is the total size, as a rough count of instructions.
 ///
-/// `scratch` makes buffers that jobs may reuse; a result must not depend on what they hold.
+/// `scratch` makes the buffers that one thread's jobs reuse; a result must not depend on what they hold.
 pub fn map<T: Send, S, R: Send>(
     work: usize,
     items: Vec<T>,
-    scratch: impl Fn() -> S + Sync + Send,
-    job: impl Fn(&mut S, T) -> R + Sync + Send,
+    scratch: impl Fn() -> S + Sync,
+    job: impl Fn(&mut S, T) -> R + Sync,
 ) -> Vec<R> {
-    if items.len() < 2 || work < INSTRUCTIONS_WORTH_THREADS {
+    share_out(work, items, &scratch, &job)
+}
+
+/// Jobs are called indirectly, so that all those of the same types share this code.
+#[inline(never)]
+fn share_out<T: Send, S, R: Send>(
+    work: usize,
+    items: Vec<T>,
+    scratch: &(dyn Fn() -> S + Sync),
+    job: &(dyn Fn(&mut S, T) -> R + Sync),
+) -> Vec<R> {
+    let threads = if work < INSTRUCTIONS_WORTH_THREADS { 1 } else { rayon::current_num_threads() };
+    let share_len = items.len().div_ceil(threads).max(1);
+    let mut slots: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();
+    // Each thread starts on the same share in every pass, and so finds it in its own cache.
+    // Functions differ in size a thousandfold, so it then takes short runs off the others' ends.
+    let runs_of = |share| Mutex::new(<[_]>::chunks_mut(share, share_len.div_ceil(64)));
+    let shares: Vec<_> = slots.chunks_mut(share_len).map(runs_of).collect();
+    on_threads(shares.len(), &|own| {
+        let share = |place: usize| shares[place].lock().unwrap_or_else(PoisonError::into_inner);
+        let others = (own + 1..shares.len()).chain(0..own);
+        let taken = others.flat_map(|other| from_fn(move || share(other).next_back()));
         let mut scratch = scratch();
-        return items.into_iter().map(|item| job(&mut scratch, item)).collect();
+        for (item, result) in from_fn(|| share(own).next()).chain(taken).flatten() {
+            *result = item.take().map(|item| job(&mut scratch, item));
+        }
+    });
+    drop(shares);
+    let mut results = Vec::with_capacity(slots.len());
+    results.extend(slots.into_iter().filter_map(|(_, result)| result));
+    results
+}
+
+/// Runs `task` this many times at once, with a number below `count` that stays with the thread.
+/// It is not generic, so rayon's code is in the binary once.
+fn on_threads(count: usize, task: &(dyn Fn(usize) + Sync)) {
+    let run = || task(rayon::current_thread_index().unwrap_or(0) % count);
+    match count {
+        0 => {}
+        1 => task(0),
+        _ => rayon::in_place_scope(|scope| {
+            (1..count).for_each(|_| scope.spawn(|_| run()));
+            run();
+        }),
     }
-    // Functions differ in size a thousandfold, so rayon's few long runs would leave threads idle.
-    let longest_run = items.len().div_ceil(32 * rayon::current_num_threads());
-    items.into_par_iter().with_max_len(longest_run).map_init(scratch, job).collect()
+}
+
+/// Runs two jobs at once if that pays. The first stays on this thread.
+pub fn both<A: Send, B: Send>(
+    work: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if work < INSTRUCTIONS_WORTH_THREADS { (first(), second()) } else { rayon::join(first, second) }
 }
 
 /// As [`map`], for jobs that can fail.
 pub fn try_map<T: Send, S, R: Send, E: Send>(
     work: usize,
     items: Vec<T>,
-    scratch: impl Fn() -> S + Sync + Send,
-    job: impl Fn(&mut S, T) -> Result<R, E> + Sync + Send,
+    scratch: impl Fn() -> S + Sync,
+    job: impl Fn(&mut S, T) -> Result<R, E> + Sync,
 ) -> Result<Vec<R>, E> {
     map(work, items, scratch, job).into_iter().collect()
 }

@@ -5,6 +5,8 @@
 use std::iter::successors;
 use std::ops::{Index, Range};
 
+use smallvec::SmallVec;
+
 use super::{AttachmentsId, Flags, NodeId, Op, Opcode, Origin, Symbol, TypeId, Value, ValueKind};
 use crate::entity;
 use crate::entity::SideTable;
@@ -80,6 +82,11 @@ pub struct LocalTable<V> {
 }
 
 impl<V: Copy + Default> LocalTable<V> {
+    /// A table that takes each instruction of a body without growing.
+    pub fn for_insts(body: &Body) -> Self {
+        Self { insts: SideTable::with_len(body.inst_count()), ..Self::default() }
+    }
+
     /// The default for a value that was never set, and for any constant.
     #[inline]
     pub fn get(&self, value: Value) -> V {
@@ -92,7 +99,7 @@ impl<V: Copy + Default> LocalTable<V> {
     }
 
     /// Does nothing for a constant.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, value: Value, fact: V) {
         match value.kind() {
             ValueKind::Inst(inst) => self.insts[inst] = fact,
@@ -116,7 +123,7 @@ impl<V: Copy + Default> LocalTable<V> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Body {
-    params: Vec<TypeId>,
+    params: SmallVec<[TypeId; 4]>,
     insts: Vec<Inst>,
     links: Vec<InstLink>,
     pub(super) pool: Vec<Value>,
@@ -150,7 +157,7 @@ impl Index<InstId> for Body {
 impl Body {
     /// A body with no blocks yet.
     pub fn new(params: &[TypeId]) -> Self {
-        Self { params: params.to_vec(), ..Self::default() }
+        Self { params: params.into(), ..Self::default() }
     }
 
     /// Makes room for this many more instructions and operands.
@@ -160,6 +167,15 @@ impl Body {
         self.pool.reserve(operands);
     }
 
+    /// Gives back the room that was reserved in vain, if there is much.
+    pub fn trim(&mut self) {
+        if self.insts.capacity() - self.insts.len() > 64 {
+            self.insts.shrink_to_fit();
+            self.links.shrink_to_fit();
+            self.pool.shrink_to_fit();
+        }
+    }
+
     #[inline]
     pub fn params(&self) -> &[TypeId] {
         &self.params
@@ -167,7 +183,7 @@ impl Body {
 
     /// The function's type must be changed to match.
     pub fn set_params(&mut self, params: &[TypeId]) {
-        self.params = params.to_vec();
+        self.params = params.into();
     }
 
     /// Empty for a numbered value. Names may repeat: writers tell them apart.
@@ -352,11 +368,12 @@ impl Body {
     /// The next instruction in the whole function, for walks that edit as they go.
     #[inline]
     pub fn following(&self, inst: InstId) -> Option<InstId> {
-        self.next_inst(inst).or_else(|| {
-            let mut later =
-                successors(self.next_block(self.block_of(inst)?), |&it| self.next_block(it));
-            later.find_map(|block| self.first_inst(block))
-        })
+        self.next_inst(inst).or_else(|| self.first_from(self.next_block(self.block_of(inst)?)))
+    }
+
+    /// The first instruction of this block or of a later one.
+    fn first_from(&self, block: Option<BlockId>) -> Option<InstId> {
+        successors(block, |&it| self.next_block(it)).find_map(|block| self.first_inst(block))
     }
 
     /// The instructions of one block, in order.
@@ -368,7 +385,7 @@ impl Body {
     /// All instructions, in order. Collect them to edit while walking.
     #[inline]
     pub fn insts(&self) -> impl Iterator<Item = InstId> {
-        self.blocks().flat_map(|block| self.insts_of(block))
+        successors(self.first_from(self.first_block), |&inst| self.following(inst))
     }
 }
 

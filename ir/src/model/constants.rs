@@ -85,7 +85,11 @@ impl Module {
     /// which choose the canonical form.
     #[inline]
     pub fn intern_constant(&self, ty: TypeId, kind: ConstantKind) -> Value {
-        self.constants.intern(Constant { ty, kind }).into()
+        self.intern_id(ty, kind).into()
+    }
+
+    fn intern_id(&self, ty: TypeId, kind: ConstantKind) -> ConstId {
+        self.constants.intern(Constant { ty, kind })
     }
 
     /// An integer or a float from its bits, low word first, cut or zero-extended to fit.
@@ -100,8 +104,7 @@ impl Module {
         };
         let top_mask = u64::MAX >> (bits.wrapping_neg() % 64);
         if bits <= 64 {
-            let low = words.first().map_or(0, |word| word & top_mask);
-            return self.intern_constant(ty, ConstantKind::Bits(low));
+            return self.scalar(ty, words.first().map_or(0, |word| word & top_mask));
         }
         let count = bits.div_ceil(64) as usize;
         let mut words = words[..words.len().min(count)].to_vec();
@@ -115,7 +118,20 @@ impl Module {
     /// An integer or a float from its bits, cut or zero-extended to fit.
     #[inline]
     pub fn const_bits(&self, ty: TypeId, bits: u64) -> Value {
-        self.const_words(ty, &[bits])
+        match ty {
+            TypeId::I1 => self.scalar(ty, bits & 1),
+            TypeId::I32 | TypeId::FLOAT => self.scalar(ty, bits & u64::from(u32::MAX)),
+            TypeId::I64 | TypeId::DOUBLE => self.scalar(ty, bits),
+            _ => self.const_words(ty, &[bits]),
+        }
+    }
+
+    /// A number of at most 64 bits, which fit its type.
+    #[inline]
+    fn scalar(&self, ty: TypeId, bits: u64) -> Value {
+        let intern = || self.intern_id(ty, ConstantKind::Bits(bits));
+        let shortcut = (bits < 64).then(|| 64 * ty.index() + bits as usize);
+        self.small_numbers.get_or_intern(shortcut, intern).into()
     }
 
     /// An integer, cut or sign-extended to fit.
@@ -298,6 +314,16 @@ impl Module {
 
     pub fn is_undef_or_poison(&self, value: Value) -> bool {
         matches!(self.constant_kind(value), Some(ConstantKind::Undef | ConstantKind::Poison))
+    }
+
+    /// Each member of a constant struct, array or vector; nothing for any other value.
+    pub fn const_members(&self, value: Value) -> impl Iterator<Item = Value> {
+        let listed = match self.constant_kind(value) {
+            Some(ConstantKind::Aggregate(members)) => &**members,
+            _ => &[],
+        };
+        let others = (listed.len() as u64..).map_while(move |at| self.const_member(value, at));
+        listed.iter().copied().chain(others)
     }
 
     /// A member of a constant struct, array or vector, in whichever form that is stored.

@@ -126,6 +126,12 @@ impl Module {
         NodeId::new(self.nodes.push(OnceLock::new()))
     }
 
+    /// As [`Module::reserve_node`], but quicker, and so is each later use of the node.
+    pub fn reserve_node_mut(&mut self) -> NodeId {
+        self.nodes.settle().push(OnceLock::new());
+        NodeId::new(self.nodes.count() - 1)
+    }
+
     /// Returns false, changing nothing, if the node already has content.
     pub fn define_node(&self, id: NodeId, node: Node) -> bool {
         self.nodes[id.index()].set(node).is_ok()
@@ -142,7 +148,7 @@ impl Module {
     }
 
     pub fn replace_node(&mut self, id: NodeId, node: Node) {
-        if let Some(cell) = self.nodes.get_mut(id.index()) {
+        if let Some(cell) = self.nodes.settle().get_mut(id.index()) {
             *cell = OnceLock::from(node);
         }
     }

@@ -12,7 +12,8 @@ use super::{
     NamedMetadata, Node, TypeId, Value, ValueKind,
 };
 use crate::entity::{IdSet, SideTable};
-use crate::interner::Interner;
+use crate::interner::{Interner, Shortcuts};
+use crate::shelf::Shelf;
 use crate::{Error, Location, Result, entity, parallel};
 
 entity! {
@@ -57,22 +58,26 @@ pub struct Module {
     pub(super) data_layout: DataLayout,
     symbols: Interner<Symbol, Box<[u8]>>,
     pub(super) types: Interner<TypeId, TypeEntry>,
-    pub(super) structs: boxcar::Vec<NamedStruct>,
+    pub(super) short_vectors: Shortcuts<TypeId, { 32 * TypeId::COMMON_SCALARS }>,
+    pub(super) structs: Shelf<NamedStruct>,
     pub(super) constants: Interner<ConstId, Constant>,
+    pub(super) small_numbers: Shortcuts<ConstId, { 64 * TypeId::COMMON_SCALARS }>,
     pub(super) attr_sets: Interner<AttrSetId, Box<[Attribute]>>,
     pub(super) attr_lists: Interner<AttrListId, AttrList>,
     pub(super) call_sites: Interner<CallSiteId, CallSite>,
     pub(super) sync_scopes: Interner<ScopeId, Symbol>,
-    pub(super) nodes: boxcar::Vec<OnceLock<Node>>,
+    pub(super) nodes: Shelf<OnceLock<Node>>,
     pub(super) empty_node: Node,
     pub(super) attachments: Interner<AttachmentsId, Box<[Attachment]>>,
 
-    globals: boxcar::Vec<Global>,
+    globals: Shelf<Global>,
     by_name: Mutex<HashMap<Symbol, GlobalId>>,
     /// See [`Module::memoized_global`]. It is made on first use.
     memo: OnceLock<Interner<MemoId, Memo>>,
     /// Those that [`Module::add_global`] made. Threads make the others, in any order.
     in_order: IdSet<GlobalId>,
+    /// What [`Module::globals`] last gave, and for how many globals.
+    listed: Mutex<(usize, Vec<GlobalId>)>,
     removed: IdSet<GlobalId>,
     /// Stays true of a function while a job has its body.
     has_body: IdSet<GlobalId>,
@@ -97,19 +102,22 @@ impl Module {
             data_layout: DataLayout::default(),
             symbols: Interner::default(),
             types: Interner::default(),
-            structs: boxcar::Vec::new(),
+            short_vectors: Shortcuts::default(),
+            structs: Shelf::default(),
             constants: Interner::default(),
+            small_numbers: Shortcuts::default(),
             attr_sets: Interner::default(),
             attr_lists: Interner::default(),
             call_sites: Interner::default(),
             sync_scopes: Interner::default(),
-            nodes: boxcar::Vec::new(),
+            nodes: Shelf::default(),
             empty_node: Node::tuple([]),
             attachments: Interner::default(),
-            globals: boxcar::Vec::new(),
+            globals: Shelf::default(),
             by_name: Mutex::default(),
             memo: OnceLock::new(),
             in_order: IdSet::new(),
+            listed: Mutex::default(),
             removed: IdSet::new(),
             has_body: IdSet::new(),
             bodies: SideTable::new(),
@@ -123,6 +131,18 @@ impl Module {
             module.intern_type(ty.clone());
         }
         module
+    }
+
+    /// Makes the types, constants and globals so far quicker to reach. It changes no id.
+    pub fn settle(&mut self) {
+        self.symbols.settle();
+        self.types.settle();
+        self.structs.settle();
+        self.constants.settle();
+        self.attr_sets.settle();
+        self.attr_lists.settle();
+        self.call_sites.settle();
+        self.globals.settle();
     }
 
     #[inline]
@@ -197,7 +217,8 @@ impl Module {
     /// Appends a global. If its name is taken, it gets a numbered variant of it.
     pub fn add_global(&mut self, global: Global) -> GlobalId {
         let name = global.name;
-        let id = GlobalId::new(self.globals.push(Global { name: Symbol::EMPTY, ..global }));
+        let id = GlobalId::new(self.global_count());
+        self.globals.settle().push(Global { name: Symbol::EMPTY, ..global });
         self.in_order.insert(id);
         self.rename_global(id, name);
         id
@@ -247,6 +268,7 @@ impl Module {
             names.insert(name, id);
         }
         drop(names);
+        self.listed = Mutex::default();
         self.global_mut(id).name = name;
     }
 
@@ -268,7 +290,7 @@ impl Module {
 
     pub fn global_mut(&mut self, id: GlobalId) -> &mut Global {
         self.memo.take();
-        self.globals.get_mut(id.index()).expect("a global's id comes from its own module")
+        &mut self.globals.settle()[id.index()]
     }
 
     /// Gives a global new content, and keeps its name and its place.
@@ -289,13 +311,17 @@ impl Module {
 
     /// The globals in the order that they were added; those inserted on demand follow, by name.
     pub fn globals(&self) -> Vec<GlobalId> {
-        let present =
-            (0..self.global_count()).map(GlobalId::new).filter(|&id| !self.is_removed(id));
-        let (mut ordered, mut on_demand): (Vec<_>, Vec<_>) =
-            present.partition(|&id| self.in_order.contains(id));
-        on_demand.sort_by_cached_key(|&id| self.global_name(id));
-        ordered.append(&mut on_demand);
-        ordered
+        let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        let count = self.global_count();
+        if listed.0 != count {
+            let present = (0..count).map(GlobalId::new).filter(|&id| !self.is_removed(id));
+            let (mut ordered, mut on_demand): (Vec<_>, Vec<_>) =
+                present.partition(|&id| self.in_order.contains(id));
+            on_demand.sort_by_cached_key(|&id| self.global_name(id));
+            ordered.append(&mut on_demand);
+            *listed = (count, ordered);
+        }
+        listed.1.clone()
     }
 
     /// The type of a function; `None` for any other global.
@@ -312,6 +338,10 @@ impl Module {
         }
     }
 }
+
+/// Jobs are called indirectly, so that passes share the code that hands out bodies.
+type Reading<'a, S, R> = dyn Fn(&mut S, GlobalId, &Body) -> Result<R> + Sync + 'a;
+type Editing<'a, R> = dyn Fn(&Module, GlobalId, &mut Body) -> Result<R> + Sync + 'a;
 
 /// Function bodies.
 impl Module {
@@ -342,11 +372,20 @@ impl Module {
     /// its function.
     pub fn map_bodies<S, R: Send>(
         &self,
-        scratch: impl Fn() -> S + Sync + Send,
-        job: impl Fn(&mut S, GlobalId, &Body) -> Result<R> + Sync + Send,
+        scratch: impl Fn() -> S + Sync,
+        job: impl Fn(&mut S, GlobalId, &Body) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.map_each(&scratch, &job)
+    }
+
+    #[inline(never)]
+    fn map_each<S, R: Send>(
+        &self,
+        scratch: &(dyn Fn() -> S + Sync),
+        job: &Reading<S, R>,
     ) -> Result<Vec<R>> {
         let bodies = self.bodies();
-        let work = bodies.iter().map(|(_, body)| body.inst_count()).sum();
+        let work = parallel::work_of(bodies.iter().map(|(_, body)| body.inst_count()));
         parallel::try_map(work, bodies, scratch, |scratch, (id, body)| {
             job(scratch, id, body).map_err(|error| self.blame_global(error, id))
         })
@@ -356,14 +395,24 @@ impl Module {
     pub fn edit_bodies<R: Send>(
         &mut self,
         wants: impl Fn(&Body) -> bool,
-        job: impl Fn(&Module, GlobalId, &mut Body) -> Result<R> + Sync + Send,
+        job: impl Fn(&Module, GlobalId, &mut Body) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
+        self.edit_each(&wants, &job)
+    }
+
+    #[inline(never)]
+    fn edit_each<R: Send>(
+        &mut self,
+        wants: &dyn Fn(&Body) -> bool,
+        job: &Editing<R>,
+    ) -> Result<Vec<R>> {
+        self.settle();
         let ids = self.globals();
         let mut bodies = std::mem::take(&mut self.bodies);
         let mut wanted: Vec<(GlobalId, Box<Body>)> = (ids.into_iter())
             .filter_map(|id| Some((id, bodies[id].take_if(|body| wants(body))?)))
             .collect();
-        let work = wanted.iter().map(|(_, body)| body.inst_count()).sum();
+        let work = parallel::work_of(wanted.iter().map(|(_, body)| body.inst_count()));
         let results = parallel::try_map(
             work,
             wanted.iter_mut().collect(),

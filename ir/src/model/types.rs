@@ -131,6 +131,11 @@ common_types! {
     16 PTR4 = Type::Pointer(4),
 }
 
+impl TypeId {
+    /// The ids below this include the common integers and floats.
+    pub(super) const COMMON_SCALARS: usize = Self::PTR.index();
+}
+
 /// Making types.
 impl Module {
     pub fn intern_type(&self, ty: Type) -> TypeId {
@@ -162,8 +167,11 @@ impl Module {
         self.intern_type(Type::TypedPointer { pointee, space })
     }
 
+    #[inline]
     pub fn vector_type(&self, element: TypeId, len: u32) -> TypeId {
-        self.intern_type(Type::Vector { element, len, scalable: false })
+        let intern = || self.intern_type(Type::Vector { element, len, scalable: false });
+        let shortcut = (len < 32).then(|| 32 * element.index() + len as usize);
+        self.short_vectors.get_or_intern(shortcut, intern)
     }
 
     pub fn array_type(&self, element: TypeId, len: u64) -> TypeId {
@@ -198,6 +206,7 @@ impl Module {
     /// `shape` with `scalar` in place of its scalar type: a vector keeps its length.
     pub fn with_scalar(&self, shape: TypeId, scalar: TypeId) -> TypeId {
         match *self.ty(shape) {
+            Type::Vector { len, scalable: false, .. } => self.vector_type(scalar, len),
             Type::Vector { len, scalable, .. } => {
                 self.intern_type(Type::Vector { element: scalar, len, scalable })
             }

@@ -17,6 +17,9 @@ type Parsed<'a, T> = IResult<&'a [u8], T, ()>;
 pub fn literal(text: &[u8], kind: FloatKind) -> Option<(&[u8], Option<u128>)> {
     let parsed = match text {
         [b'f', ..] => raw_bits(text, kind),
+        [b'0', b'x', digits @ ..] if let Some((bits, rest)) = whole_double(digits) => {
+            return Some((rest, from_double(kind, bits)));
+        }
         [b'0', b'x', ..] => number(text, kind).or_else(|_| old_bits(text, kind)),
         _ => number(text, kind).or_else(|_| special(text, kind)),
     };
@@ -41,8 +44,21 @@ pub fn old_order(kind: FloatKind, bits: u128) -> u128 {
 }
 
 fn hexadecimal(digits: &[u8], width: u32) -> Option<u128> {
-    let bits = u128::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()?;
+    let append = |bits: u128, &digit: &u8| {
+        let digit = u128::from(char::from(digit).to_digit(16)?);
+        (bits >> 124 == 0).then_some(bits << 4 | digit)
+    };
+    let bits = digits.iter().try_fold(0, append)?;
     (bits.unbounded_shr(width) == 0).then_some(bits)
+}
+
+/// Sixteen digits and the text after them: what [`old_bits`] is nearly always given.
+fn whole_double(text: &[u8]) -> Option<(u64, &[u8])> {
+    let (digits, rest) = text.split_first_chunk::<16>()?;
+    let is_whole = digits.iter().fold(true, |all, digit| all & digit.is_ascii_hexdigit())
+        && rest.first().is_none_or(|next| !next.is_ascii_hexdigit() && *next != b'.');
+    let append = |bits: u64, &digit: &u8| bits << 4 | u64::from((digit & 15) + 9 * (digit >> 6));
+    is_whole.then(|| (digits.iter().fold(0, append), rest))
 }
 
 /// `f0x3F800000`

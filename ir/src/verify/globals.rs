@@ -47,8 +47,9 @@ pub(super) fn survey(module: &Module) -> Vec<Facts> {
 }
 
 impl Checker<'_> {
-    pub(super) fn check_globals(&self) -> Result<()> {
-        let ids = self.module.globals();
+    pub(super) fn check_globals(&self, has_changed: impl Fn(GlobalId) -> bool) -> Result<()> {
+        let mut ids = self.module.globals();
+        ids.retain(|&id| has_changed(id));
         // Neighbours often share both, and a long list of attributes is slow to check.
         let mut sound_headers = hashbrown::HashSet::new();
         for &id in &ids {

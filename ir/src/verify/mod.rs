@@ -23,13 +23,13 @@ pub fn verify(module: &Module) -> Result<()> {
     verify_changed(module, |_| true)
 }
 
-/// As [`verify`], but trusts the bodies of the functions that have not changed.
+/// As [`verify`], but trusts the globals that have not changed.
 pub fn verify_changed(
     module: &Module,
     has_changed: impl Fn(crate::GlobalId) -> bool + Sync + Send,
 ) -> Result<()> {
     let checker = Checker::new(module)?;
-    checker.check_globals()?;
+    checker.check_globals(&has_changed)?;
     module.map_bodies(function::Scratch::default, |scratch, id, body| {
         if has_changed(id) { checker.check_function(scratch, id, body) } else { Ok(()) }
     })?;

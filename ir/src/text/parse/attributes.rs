@@ -24,6 +24,9 @@ struct Listed {
 
 impl Parser<'_, '_> {
     pub fn convention(&mut self) -> Result<CallingConv> {
+        if self.lex.eat_word("spir_func") {
+            return Ok(CallingConv::SPIR_FUNC);
+        }
         if let Some(number) = self.lex.eat_known(|word| CALLING_CONVENTIONS.number(word)) {
             return Ok(CallingConv(number as u16));
         }

@@ -61,6 +61,7 @@ impl<'a> Parser<'a, '_> {
                 let (at, id) = (self.lex.offset(), self.global()?);
                 self.use_global(id, ty, at)
             }
+            (b'<', Type::Vector { .. }) => self.nested(|parser| parser.vector(ty)),
             (b'[' | b'<' | b'{', _) => self.nested(|parser| parser.aggregate(ty)),
             (b'!', Type::Metadata) => self.metadata().map(|md| self.module.metadata_value(md)),
             _ => {
@@ -93,7 +94,8 @@ impl<'a> Parser<'a, '_> {
         if has == ty || self.scope.lacks_globals {
             return Ok(());
         }
-        Err(self.mismatch(at, format_args!("`@{}`", self.scope.global_names[id.index()]), has, ty))
+        let (name, _) = self.scope.global_names[id.index()];
+        Err(self.mismatch(at, format_args!("`@{name}`"), has, ty))
     }
 
     #[inline]
@@ -156,6 +158,24 @@ impl<'a> Parser<'a, '_> {
     #[cold]
     fn not_a_constant(&self, ty: TypeId) -> Error {
         self.lex.expected(&format!("a value of type `{}`", type_name(self.module, ty)))
+    }
+
+    /// Shuffles repeat a few masks very often, so short vectors that name nothing are remembered.
+    fn vector(&mut self, ty: TypeId) -> Result<Value> {
+        let start = self.lex.rest;
+        let near = &start[..start.len().min(256)];
+        let text = &near[..memchr::memchr(b'>', near).map_or(0, |close| close + 1)];
+        if let Some(&known) = self.scratch.vectors.get(&(ty, text)) {
+            self.lex.advance(text.len());
+            return Ok(known);
+        }
+        let value = self.aggregate(ty)?;
+        if self.lex.since(start).trim_ascii_end() == text
+            && memchr::memchr2(b'@', b'(', text).is_none()
+        {
+            self.scratch.vectors.insert((ty, text), value);
+        }
+        Ok(value)
     }
 
     fn aggregate(&mut self, ty: TypeId) -> Result<Value> {

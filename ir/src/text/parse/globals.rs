@@ -26,7 +26,7 @@ impl<'a> Parser<'a, '_> {
             ItemKind::NamedMetadata => found.named_metadata.push(self.named_metadata()?),
             ItemKind::Variable | ItemKind::Declaration | ItemKind::Definition => {
                 let id = GlobalId::new(item.index as usize);
-                let name = self.module.symbol(self.scope.global_names[id.index()].text());
+                let (_, name) = self.scope.global_names[id.index()];
                 let kind = GlobalKind::Variable(Variable::new(None, false));
                 let global = found.globals.push_mut(Global::new(name, TypeId::I8, kind));
                 global.origin = Origin(item.start);

@@ -55,6 +55,7 @@ pub fn parse(bytes: &[u8]) -> Result<Module> {
         module.add_global(global);
     }
     scope.has_globals = true;
+    module.settle();
     let checker = Parser::new(&module, &scope, &mut Scratch::default()).check_uses(&found.uses);
     let bodies = read_bodies(&mut module, &scope, &found.headers, found.uses.blocks);
     let errors = [found.error, checker.err(), bodies.err()].into_iter().flatten();
@@ -98,8 +99,10 @@ struct BlockUse<'a> {
 }
 
 fn read_definitions<'a>(module: &Module, scope: &Scope<'a>, items: &[Item]) -> Definitions<'a> {
-    // A definition's body is not read here.
+    // A definition's body is not read here. Variables make one job, as threads that take turns at
+    // adding constants slow each other.
     let size = |item: &Item| match item.kind {
+        ItemKind::Variable => 0,
         ItemKind::Definition => (item.end - item.start).min(256),
         _ => item.end - item.start,
     };
@@ -186,6 +189,7 @@ struct Scratch<'a> {
     operands: Vec<Value>,
     node_operands: Vec<Md>,
     numbers: constants::RecentNumbers,
+    vectors: HashMap<(TypeId, &'a [u8]), Value>,
     attribute_sets: HashMap<&'a [u8], AttrSetId>,
     expressions: HashMap<&'a [u8], crate::NodeId>,
     attachments: HashMap<&'a [u8], crate::AttachmentsId>,

@@ -70,7 +70,7 @@ pub struct Scope<'a> {
     pub groups: HashMap<u32, Vec<Attribute>>,
     pub comdats: HashSet<Symbol>,
     pub globals: HashMap<Name<'a>, GlobalId>,
-    pub global_names: Vec<Name<'a>>,
+    pub global_names: Vec<(Name<'a>, Symbol)>,
     pub debug_intrinsics: Vec<(GlobalId, DebugIntrinsic)>,
     pub nodes: Numbered<NodeId>,
     /// One node for all equal expressions that are written in place, whichever thread meets them.
@@ -124,7 +124,7 @@ impl<'a> Scope<'a> {
                 _ => {}
             }
         }
-        self.declare_globals(&outline.globals)?;
+        self.declare_globals(module, &outline.globals)?;
         for (name, body) in aliases {
             let (written, used) = self.read(module, body, |p| Ok((p.written()?, p.alias_bytes)))?;
             if used > ALIAS_EXPANSION {
@@ -157,22 +157,22 @@ impl<'a> Scope<'a> {
         parser.expect_end().map(|()| result)
     }
 
-    fn declare_node(&mut self, module: &Module, item: &Item) -> Result<()> {
+    fn declare_node(&mut self, module: &mut Module, item: &Item) -> Result<()> {
         if self.nodes.get(item.index).is_some() {
             return Err(redefined(item.start, format_args!("!{}", item.index)));
         }
-        self.nodes.set(item.index, module.reserve_node(), self.source.len());
+        self.nodes.set(item.index, module.reserve_node_mut(), self.source.len());
         Ok(())
     }
 
-    fn declare_globals(&mut self, globals: &[(Name<'a>, u32)]) -> Result<()> {
+    fn declare_globals(&mut self, module: &Module, globals: &[(Name<'a>, u32)]) -> Result<()> {
         self.globals.reserve(globals.len());
         for (index, &(name, at)) in globals.iter().enumerate() {
             let id = GlobalId::new(index);
             if self.globals.insert(name, id).is_some() && name != Name::Text(&[]) {
                 return Err(redefined(at, format_args!("@{name}")));
             }
-            self.global_names.push(name);
+            self.global_names.push((name, module.symbol(name.text())));
             self.debug_intrinsics.extend(DebugIntrinsic::from_name(name.text()).map(|it| (id, it)));
         }
         Ok(())

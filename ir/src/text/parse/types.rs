@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::lexer::error_at;
 use crate::limits::{INTEGER_BITS, NESTING};
-use crate::{FloatKind, Result, StructBody, TargetType, Type, TypeId, upgrade};
+use crate::text::is_name_byte;
+use crate::{FloatKind, Module, Result, StructBody, TargetType, Type, TypeId, upgrade};
 
 /// A type as the text has it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,18 +61,18 @@ impl Parser<'_, '_> {
     }
 
     fn any_type(&mut self) -> Result<Written> {
-        // Common integers, where what follows shows that they end.
-        let (ty, len) = match self.lex.rest {
-            [b'i', b'3', b'2', b' ' | b',', ..] => (TypeId::I32, 3),
-            [b'i', b'6', b'4', b' ' | b',', ..] => (TypeId::I64, 3),
-            [b'i', b'8', b' ' | b',', ..] => (TypeId::I8, 2),
-            _ => {
-                let base = self.base_type()?;
-                return self.with_suffixes(base);
-            }
+        let common = match self.lex.rest {
+            [b'<', lanes @ ..] => common_vector(self.module, lanes),
+            text => common_scalar(text),
         };
-        self.lex.advance(len);
-        self.with_suffixes(ty.into())
+        let base = match common {
+            Some((ty, len)) => {
+                self.lex.advance(len);
+                ty.into()
+            }
+            None => self.base_type()?,
+        };
+        self.with_suffixes(base)
     }
 
     #[inline(always)]
@@ -82,6 +83,7 @@ impl Parser<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn base_type(&mut self) -> Result<Written> {
         let ty = match self.lex.peek() {
             b'%' => return self.named_type(),
@@ -325,6 +327,48 @@ impl Parser<'_, '_> {
             _ => hint,
         }
     }
+}
+
+/// The type that `text` starts with, and its length, if it is a common one that is spelled as
+/// LLVM prints it. [`Parser::base_type`] reads these too, but a token at a time.
+#[inline(always)]
+fn common_scalar(text: &[u8]) -> Option<(TypeId, usize)> {
+    let text: &[u8; 17] = text.first_chunk()?;
+    let named = |name: &str, ty: TypeId| {
+        let is_here = text.starts_with(name.as_bytes()) && !is_name_byte(text[name.len()]);
+        is_here.then_some((ty, name.len()))
+    };
+    match text[0] {
+        b'i' => named("i32", TypeId::I32)
+            .or_else(|| named("i64", TypeId::I64))
+            .or_else(|| named("i8", TypeId::I8))
+            .or_else(|| named("i1", TypeId::I1))
+            .or_else(|| named("i16", TypeId::I16)),
+        b'f' => named("float", TypeId::FLOAT),
+        b'd' => named("double", TypeId::DOUBLE),
+        b'h' => named("half", TypeId::HALF),
+        b'p' if text.starts_with(b"ptr addrspace(") && text[15] == b')' => {
+            let spaces = [TypeId::PTR, TypeId::PTR1, TypeId::PTR2, TypeId::PTR3, TypeId::PTR4];
+            Some((*spaces.get(usize::from(text[14].wrapping_sub(b'0')))?, 16))
+        }
+        b'p' if matches!(text[3..], [b',', ..] | [b' ', b'%' | b'@' | b'n', ..]) => {
+            named("ptr", TypeId::PTR)
+        }
+        _ => None,
+    }
+}
+
+/// As [`common_scalar`], for the text that follows a `<`.
+#[inline(always)]
+fn common_vector(module: &Module, text: &[u8]) -> Option<(TypeId, usize)> {
+    let (lanes, digits) = match *text {
+        [b'1', b'6', ..] => (16, 2),
+        [digit @ b'1'..=b'9', ..] => (digit - b'0', 1),
+        _ => return None,
+    };
+    let rest = text[digits..].strip_prefix(b" x ")?;
+    let (element, len) = common_scalar(rest).filter(|&(_, len)| rest[len] == b'>')?;
+    Some((module.vector_type(element, lanes.into()), "< x >".len() + digits + len))
 }
 
 /// The address space that an entry such as `p2(name):32:32` of a data layout names.

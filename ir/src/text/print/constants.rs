@@ -5,12 +5,24 @@ use crate::limits::LITERAL_DIGITS;
 use crate::text::big_number::BigNumber;
 use crate::text::float;
 use crate::{
-    Constant, ConstantExpr, ConstantKind, FloatKind, GlobalId, InlineAsm, Op, Type, TypeId, Value,
-    ValueKind,
+    ConstId, Constant, ConstantExpr, ConstantKind, FloatKind, GlobalId, InlineAsm, Op, Type,
+    TypeId, Value, ValueKind,
 };
 
 /// A splat of more lanes than this is never written out lane by lane.
 const LISTED_LANES: u32 = 1 << 12;
+
+/// False for nearly all numbers that seven decimal digits cannot hold. Printing those to find out
+/// takes far longer.
+fn may_be_short(value: f64) -> bool {
+    if !(1e-200..1e200).contains(&value.abs()) {
+        return value.is_finite();
+    }
+    // A power of ten that leaves seven or eight digits before the point.
+    let twos = (value.abs().to_bits() >> 52) as i32 - 1023;
+    let scaled = value.abs() * 10f64.powi(6 - (twos * 30_103).div_euclid(100_000));
+    (scaled - (scaled + 0.5) as u64 as f64).abs() < 1e-4
+}
 
 impl Writer<'_> {
     pub fn global_name(&mut self, id: GlobalId) -> &mut Self {
@@ -34,7 +46,7 @@ impl Writer<'_> {
 
     pub fn constant(&mut self, value: Value) -> &mut Self {
         match value.kind() {
-            ValueKind::Const(id) => self.constant_data(self.module.constant(id)),
+            ValueKind::Const(id) => self.listed_constant(id, self.module.constant(id)),
             ValueKind::Global(id) => self.global_name(id),
             _ => {
                 self.malformed("a constant holds a value of some function");
@@ -43,7 +55,22 @@ impl Writer<'_> {
         }
     }
 
-    pub fn constant_data(&mut self, constant: &Constant) -> &mut Self {
+    /// Floats and vectors take long to spell and often recur, so their text is kept.
+    #[inline]
+    pub fn listed_constant(&mut self, id: ConstId, constant: &Constant) -> &mut Self {
+        if let (TypeId::I32, &ConstantKind::Bits(bits)) = (constant.ty, &constant.kind) {
+            return self.number(bits as i32);
+        }
+        if let Some(known) = self.spelled.get(&id) {
+            self.out.extend_from_within(known.clone());
+        } else {
+            let (start, end) = (self.out.len(), self.constant_data(constant).out.len());
+            self.spelled.insert(id, start..end);
+        }
+        self
+    }
+
+    fn constant_data(&mut self, constant: &Constant) -> &mut Self {
         let (module, ty) = (self.module, constant.ty);
         match (&constant.kind, module.ty(ty)) {
             (&ConstantKind::Bits(bit), Type::Int(1)) => {
@@ -120,7 +147,7 @@ impl Writer<'_> {
             return self.put_if(negative, "-").put(size.into_decimal());
         }
         self.put("u0x")
-            .separated("", words.iter().rev(), |it, word| _ = it.put(format!("{word:016X}")))
+            .separated("", words.iter().rev(), |it, word| _ = it.hexadecimal((*word).into(), 16))
     }
 
     /// In decimal if six places hold it exactly, as LLVM does.
@@ -129,7 +156,7 @@ impl Writer<'_> {
         let letter = float::old_letter(kind);
         let double = if letter.is_none() { float::to_double(kind, bits as u64) } else { u64::MAX };
         let value = f64::from_bits(double);
-        if value.is_finite()
+        if may_be_short(value)
             && let text = format!("{value:.6e}")
             && text.parse() == Ok(value)
             && let Some((significand, exponent)) = text.split_once('e')
@@ -138,11 +165,13 @@ impl Writer<'_> {
             self.put(significand).put(if size == exponent { "e+" } else { "e-" });
             return self.put_if(size.len() < 2, "0").put(size);
         }
-        self.put(match letter {
-            _ if self.version >= 23 => format!("f0x{bits:0digits$X}"),
-            Some(letter) => format!("0x{letter}{:0digits$X}", float::old_order(kind, bits)),
-            None => format!("0x{double:016X}"),
-        })
+        match letter {
+            _ if self.version >= 23 => self.put("f0x").hexadecimal(bits, digits),
+            Some(letter) => self
+                .put([b'0', b'x', letter as u8])
+                .hexadecimal(float::old_order(kind, bits), digits),
+            None => self.put("0x").hexadecimal(double.into(), 16),
+        }
     }
 
     fn splat(&mut self, ty: TypeId, lane: Value) -> &mut Self {

@@ -62,7 +62,7 @@ impl Writer<'_> {
             ValueKind::Index(index) => self.number(index),
             ValueKind::Const(id) => {
                 let constant = self.module.constant(id);
-                self.ty(constant.ty).put(" ").constant_data(constant)
+                self.ty(constant.ty).put(" ").listed_constant(id, constant)
             }
             _ => self.ty(self.module.type_of(body, value)).put(" ").value(body, value),
         }

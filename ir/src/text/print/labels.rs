@@ -15,14 +15,14 @@ pub fn tell_apart<'n, T: Copy>(
     mut set: impl FnMut(T, u32),
 ) {
     let (mut taken, mut repeats, mut next) = (HashSet::new(), Vec::new(), 0);
-    for (thing, name) in things {
+    things.for_each(|(thing, name)| {
         if name.is_empty() {
             set(thing, next);
             next += 1;
         } else if !taken.insert(Cow::Borrowed(name)) {
             repeats.push((thing, name));
         }
-    }
+    });
     let mut last_suffixes = HashMap::new();
     for (thing, name) in repeats {
         let suffix = last_suffixes.entry(name).or_insert(0);
@@ -52,7 +52,8 @@ impl Labels {
             let results = body.insts_of(block).filter(|&inst| body[inst].ty != TypeId::VOID);
             std::iter::once(block.into()).chain(results.map(Value::from))
         });
-        let named = params.chain(code).map(|value| (value, body.name(value)));
+        let name = |value: Value| if body.has_names() { body.name(value) } else { &[] };
+        let named = params.chain(code).map(|value| (value, name(value)));
         tell_apart(named, |value, number| self.0.set(value, number));
     }
 

@@ -12,10 +12,16 @@ mod metadata;
 mod numbering;
 mod types;
 
+use std::ops::Range;
+
+use hashbrown::HashMap;
+
 use self::labels::Labels;
 use self::numbering::Numbering;
 use super::is_name_byte;
-use crate::{Body, Error, GlobalId, LlvmVersion, Module, NodeId, Result, TypeId, parallel};
+use crate::{
+    Body, ConstId, Error, GlobalId, LlvmVersion, Module, NodeId, Result, TypeId, parallel,
+};
 
 /// About how many lines make one job, and so one chunk of the output.
 const JOB_LINES: usize = 2048;
@@ -54,6 +60,7 @@ pub fn print(module: &Module, version: LlvmVersion) -> Result<Vec<Vec<u8>>> {
     parallel::try_map(work, parts, Labels::default, |labels, part| {
         let mut writer = Writer::new(module, &numbering, version.major(), labels);
         writer.part(&part)?;
+        writer.out.shrink_to_fit();
         writer.error.map_or(Ok(writer.out), Err)
     })
 }
@@ -86,6 +93,8 @@ struct Writer<'m> {
     /// Those of the function that is being written.
     labels: &'m mut Labels,
     out: Vec<u8>,
+    /// Where in `out` each constant was first written.
+    spelled: HashMap<ConstId, Range<usize>>,
     /// The first thing that could not be written. Noting it here keeps the hot paths infallible.
     error: Option<Error>,
 }
@@ -97,7 +106,15 @@ impl<'m> Writer<'m> {
         version: u32,
         labels: &'m mut Labels,
     ) -> Self {
-        Self { module, numbering, version, labels, out: Vec::new(), error: None }
+        Self {
+            module,
+            numbering,
+            version,
+            labels,
+            out: Vec::new(),
+            spelled: HashMap::new(),
+            error: None,
+        }
     }
 
     fn part(&mut self, part: &Part<'_>) -> Result<()> {
@@ -169,6 +186,12 @@ impl<'m> Writer<'m> {
         self
     }
 
+    fn hexadecimal(&mut self, bits: u128, digits: usize) -> &mut Self {
+        let digit = |place: usize| b"0123456789ABCDEF"[(bits >> (4 * place)) as usize % 16];
+        self.out.extend((0..digits).rev().map(digit));
+        self
+    }
+
     #[inline]
     fn separated<T>(
         &mut self,
@@ -188,8 +211,7 @@ impl<'m> Writer<'m> {
         for run in text.split_inclusive(|&byte| !plain(byte)) {
             self.put(run);
             if let Some(odd) = self.out.pop_if(|last| !plain(*last)) {
-                let digit = |nibble: u8| b"0123456789ABCDEF"[usize::from(nibble)];
-                self.put([b'\\', digit(odd >> 4), digit(odd & 15)]);
+                self.put("\\").hexadecimal(odd.into(), 2);
             }
         }
         self

@@ -10,6 +10,8 @@ impl Writer<'_> {
             TypeId::I32 => self.put("i32"),
             TypeId::PTR => self.put("ptr"),
             TypeId::I64 => self.put("i64"),
+            TypeId::FLOAT => self.put("float"),
+            TypeId::DOUBLE => self.put("double"),
             _ => self.other_type(ty),
         }
     }
