@@ -3,7 +3,7 @@
 use spv_ir::upgrade::Rules;
 use spv_ir::{Error, Module, Result, bitcode, limits, named_enum, text};
 use spv_translator::legalize::{self, Pass};
-use spv_translator::{Options, Target, Trace, spirv};
+use spv_translator::{Binary, Options, Target, Trace, spirv};
 
 use crate::reports;
 
@@ -49,7 +49,7 @@ pub struct Output {
     /// To be written one after the other.
     pub pieces: Vec<Vec<u8>>,
     /// Freeing a large module takes time that a process about to end can save.
-    _spent: Option<Box<Module>>,
+    _spent: Box<dyn Send + Sync>,
 }
 
 impl Output {
@@ -61,7 +61,7 @@ impl Output {
 
 impl From<Vec<u8>> for Output {
     fn from(bytes: Vec<u8>) -> Self {
-        Self { pieces: vec![bytes], _spent: None }
+        Self { pieces: vec![bytes], _spent: Box::new(()) }
     }
 }
 
@@ -159,6 +159,7 @@ impl<'a> Job<'a> {
     }
 
     fn upgraded(&mut self, mut module: Module) -> Result<Module> {
+        module.settle();
         let upgraded =
             self.trace.time("upgrade", || spv_ir::upgrade::upgrade(&mut module, &self.rules))?;
         self.trace.notes.extend(upgraded.iter().map(ToString::to_string));
@@ -186,13 +187,13 @@ impl<'a> Job<'a> {
         let target = Target::of(&mut module, self.options)?;
         legalize::legalize(&mut module, &target, &mut self.trace)?;
         let mut notes = Vec::new();
-        let pieces =
+        let Binary { pieces, spent } =
             self.trace.time("lower", || spv_translator::lower(&module, &target, &mut notes))?;
         self.trace.notes.append(&mut notes);
         let Options { preserve_auxdata, passes, profile, .. } = self.options;
         let is_binary = matches!(format, None | Some(Format::Binary));
         if is_binary && !preserve_auxdata && passes.is_empty() && profile.is_none() {
-            return Ok(Output { pieces, _spent: Some(Box::new(module)) });
+            return Ok(Output { pieces, _spent: Box::new((module, spent)) });
         }
         let mut lowered = spirv::Module::decode(&pieces.concat())?;
         if *preserve_auxdata {
@@ -263,7 +264,7 @@ impl<'a> Job<'a> {
             Some(Format::Dot) => legalize::draw(&module).map(|text| vec![text.into_bytes()]),
             Some(other) => Err(wrong_format("LLVM IR", other, "ll, bc or dot")),
         })?;
-        Ok(Output { pieces, _spent: Some(Box::new(module)) })
+        Ok(Output { pieces, _spent: Box::new(module) })
     }
 
     fn write_spirv(&mut self, module: &spirv::Module, format: Option<Format>) -> Result<Output> {

@@ -15,7 +15,7 @@ mod trace;
 
 pub use auxdata::{read_auxdata, write_auxdata};
 pub use lift::lift;
-pub use lower::lower;
+pub use lower::{Binary, lower};
 pub use options::*;
 pub use target::*;
 pub use trace::Trace;

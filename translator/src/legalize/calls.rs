@@ -20,9 +20,11 @@ pub fn rewrite_calls<P: Send + Sync>(
         return Ok(());
     }
     let is_planned = |value: &Value| value.as_global().is_some_and(|id| plans[id].is_some());
-    let wants =
-        |body: &Body| body.may_hold(Opcode::Call) && body.operand_pool().iter().any(is_planned);
-    module.edit_bodies(wants, |module, _, body| {
+    let has_calls = |body: &Body| body.may_hold(Opcode::Call);
+    module.edit_bodies(has_calls, |module, _, body| {
+        if !body.operand_pool().iter().any(is_planned) {
+            return Ok(());
+        }
         let calls: Vec<InstId> = body
             .insts()
             .filter(|&inst| {

@@ -5,6 +5,8 @@
 //! selects, calls, returns and memory.
 
 use hashbrown::HashMap;
+use smallvec::SmallVec;
+use spv_ir::analysis::Graph;
 use spv_ir::entity::IdSet;
 use spv_ir::upgrade::opaque_handle_type;
 use spv_ir::{
@@ -35,10 +37,10 @@ pub fn recover_handles(module: &mut Module) -> Result<()> {
     if work.is_empty() {
         return Ok(());
     }
-    let callers = callers(module)?;
+    let calls = calls(module)?;
     // Few functions of a library meet a handle, so each is looked into only when one reaches it.
     let (mut reached, mut crossed) = (IdSet::<GlobalId>::new(), IdSet::<GlobalId>::new());
-    let mut neighbours = HashMap::<Node, Vec<Node>>::new();
+    let mut neighbours = HashMap::<Node, SmallVec<[Node; 2]>>::new();
     let mut handles = HashMap::<Node, TypeId>::new();
     // Depth first from the last seed would let it overrule the earlier ones.
     work.reverse();
@@ -46,7 +48,7 @@ pub fn recover_handles(module: &mut Module) -> Result<()> {
         if handles.try_insert(node, ty).is_err() {
             continue;
         }
-        let users = callers.get(&node.0).filter(|_| crossed.insert(node.0)).into_iter().flatten();
+        let users = if crossed.insert(node.0) { calls.predecessors(node.0) } else { &[] };
         for &id in [&node.0].into_iter().chain(users).filter(|&&id| reached.insert(id)) {
             let Some(body) = module.body(id) else { continue };
             for (first, second) in body.insts().flat_map(|inst| links(module, id, body, inst)) {
@@ -92,15 +94,13 @@ pub fn recover_handles(module: &mut Module) -> Result<()> {
     })
 }
 
-fn callers(module: &Module) -> Result<HashMap<GlobalId, Vec<GlobalId>>> {
-    let callees = |(): &mut (), id, body: &Body| {
-        Ok((id, body.insts().filter_map(|inst| module.callee(body, inst)).collect::<Vec<_>>()))
+/// An edge from each function to each global that it may call.
+fn calls(module: &Module) -> Result<Graph<GlobalId>> {
+    let edges = |(): &mut (), id, body: &Body| {
+        let named = body.operand_pool().iter().filter_map(|operand| operand.as_global());
+        Ok(named.map(|callee| (id, callee)).collect::<Vec<_>>())
     };
-    let mut callers = HashMap::<_, Vec<_>>::new();
-    for (caller, callees) in module.map_bodies(|| (), callees)? {
-        callees.into_iter().for_each(|callee| callers.entry(callee).or_default().push(caller));
-    }
-    Ok(callers)
+    Ok(Graph::from_edges(module.global_count(), None, &module.map_bodies(|| (), edges)?.concat()))
 }
 
 fn may_be_handle(module: &Module, ty: TypeId) -> bool {
@@ -132,7 +132,7 @@ fn seeds(module: &Module, id: GlobalId) -> Vec<(Node, TypeId)> {
     let has_pointers =
         signature.params.iter().chain([&signature.result]).any(|&ty| module.is_pointer(ty));
     if (has_pointers || signature.params.contains(&TypeId::I32))
-        && name.windows(4).any(|window| window == b"ocl_")
+        && memchr::memchr_iter(b'_', name).any(|at| name[..at].ends_with(b"ocl"))
     {
         let listed = mangling::parameters(name).filter(|list| list.len() == signature.params.len());
         found.extend(listed.into_iter().flatten().enumerate().filter_map(|(at, ty)| match ty {
@@ -226,7 +226,7 @@ fn from_builtin(
 }
 
 /// The pairs of places that an instruction gives one type.
-fn links(module: &Module, id: GlobalId, body: &Body, inst: InstId) -> Vec<(Node, Node)> {
+fn links(module: &Module, id: GlobalId, body: &Body, inst: InstId) -> SmallVec<[(Node, Node); 2]> {
     let (own, operands) = ((id, Place::Value(inst.into())), body.operands(inst));
     let node = |value: Value| {
         (!value.is_constant() && may_be_handle(module, module.type_of(body, value)))
@@ -265,7 +265,7 @@ fn links(module: &Module, id: GlobalId, body: &Body, inst: InstId) -> Vec<(Node,
             });
             passed.chain(node(inst.into()).map(|own| (own, (callee, Place::Result)))).collect()
         }
-        _ => Vec::new(),
+        _ => SmallVec::new(),
     }
 }
 

@@ -59,7 +59,9 @@ impl<'a> Lifter<'a> {
             self.module.signature_of(id).map_or(&[][..], |signature| &signature.params);
         let mut lifter = BodyLifter::new(self, scratch, *function, parameters);
         let body = lifter.blocks(function, Locator::new(self, id)).and_then(|()| lifter.finish());
-        body.map(|body| (id, body)).map_err(|error| self.module.blame_global(error, id))
+        let mut body = body.map_err(|error| self.module.blame_global(error, id))?;
+        body.trim();
+        Ok((id, body))
     }
 }
 
@@ -114,7 +116,7 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
         self.scratch
             .locals
             .get_mut(entry.id().index().wrapping_sub(self.first_entry))
-            .filter(|_| entry.parent().is_some())
+            .filter(|_| !entry.is_top_level())
     }
 
     #[inline]

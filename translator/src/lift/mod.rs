@@ -71,6 +71,7 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         lifter.describe_shader()?;
     }
     lifter.lift_debug_info(notes);
+    lifter.module.settle();
 
     let mut defined: Vec<_> =
         spirv.functions().filter(|function| function.blocks().next().is_some()).collect();
@@ -86,6 +87,7 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
     for (id, body) in bodies {
         module.set_body(id, body);
     }
+    module.settle();
     if has_expressions {
         // Most of the operations of `OpSpecConstantOp` are ones that LLVM's constants have lost.
         spv_ir::upgrade::upgrade(&mut module, &Default::default())?;

@@ -43,7 +43,7 @@ impl Lowering<'_> {
             ConstantKind::Zero => self.null(constant.ty),
             ConstantKind::Undef | ConstantKind::Poison => Ok(self.blank(Op::Undef, ty)),
             ConstantKind::Aggregate(_) | ConstantKind::Bytes(_) | ConstantKind::Splat(_) => {
-                let members = (0..).map_while(|index| self.module.const_member(value, index));
+                let members = self.module.const_members(value);
                 Ok(self.composite(
                     ty,
                     &members.map(|member| self.member(member)).collect::<Result<Vec<_>>>()?,

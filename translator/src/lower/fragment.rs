@@ -1,11 +1,13 @@
 //! Runs of SPIR-V instructions whose ids are still symbolic.
 
 use std::hash::{Hash, Hasher};
+use std::hint::select_unpredictable;
 use std::num::NonZeroU32;
 
 use smallvec::SmallVec;
 use spv_ir::{Error, GlobalId, NodeId, Origin, Result, entity};
 
+use super::code::Code;
 use crate::spirv::grammar::{self, OperandKind};
 use crate::spirv::spec::{self, Op};
 use crate::spirv::{Need, limits, string_words};
@@ -43,13 +45,35 @@ impl Ref {
 
     /// A local id of the module-level debug info, as functions name it.
     pub fn shared(self) -> Self {
-        Self::tagged(3, (self.bits() - 1) / 4)
+        Self::tagged(3, self.index())
+    }
+
+    #[inline]
+    fn tag(self) -> u32 {
+        (self.bits() - 1) % 4
+    }
+
+    /// Its place among those of its kind.
+    #[inline]
+    pub fn index(self) -> u32 {
+        (self.bits() - 1) / 4
+    }
+
+    #[inline]
+    pub fn is_local(self) -> bool {
+        self.tag() == 0
+    }
+
+    /// A place of its own in a table, for a declaration or a global; zero for any other.
+    #[inline]
+    pub fn slot(self) -> usize {
+        select_unpredictable(matches!(self.tag(), 1 | 2), 2 * self.index() + self.tag(), 0) as usize
     }
 
     #[inline]
     pub fn kind(self) -> RefKind {
-        let (tag, index) = ((self.bits() - 1) % 4, (self.bits() - 1) / 4);
-        match tag {
+        let index = self.index();
+        match self.tag() {
             0 => RefKind::Local(index),
             1 => RefKind::Decl(DeclId::new(index as usize)),
             2 => RefKind::Global(GlobalId::new(index as usize)),
@@ -163,31 +187,6 @@ pub fn lossy_string(text: &[u8]) -> Words {
     string_words(&text[..end]).map(Word::Literal).collect()
 }
 
-/// Instructions, as the bytes that they will be once each id is overwritten with its number.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Code {
-    pub words: Vec<[u8; 4]>,
-    pub is_id: Vec<bool>,
-}
-
-impl Code {
-    #[inline]
-    pub fn word(&self, at: usize) -> u32 {
-        u32::from_le_bytes(self.words[at])
-    }
-
-    pub fn set_id(&mut self, at: usize, id: Ref) {
-        self.words[at] = id.bits().to_le_bytes();
-    }
-
-    /// The ids from a word on, each with its place.
-    pub fn ids_from(&self, start: usize) -> impl Iterator<Item = (usize, Ref)> {
-        (start..self.words.len())
-            .filter(|&at| self.is_id[at])
-            .filter_map(|at| Some((at, Ref::from_bits(self.word(at))?)))
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Fragment {
     pub code: Code,
@@ -203,8 +202,6 @@ pub struct Fragment {
     pub too_long: Option<(Op, Origin)>,
     /// Tells apart declarations that are equal but must not be merged.
     pub identity: Option<NodeId>,
-    /// A bit for each core opcode that is among the needs, since searching those would be slow.
-    pub core_ops: [u64; 8],
 }
 
 impl PartialEq for Fragment {
@@ -226,16 +223,7 @@ impl Hash for Fragment {
 impl Fragment {
     pub fn new(origin: Origin) -> Self {
         let (code, notes) = Default::default();
-        Self {
-            code,
-            notes,
-            needs: Vec::new(),
-            locals: 0,
-            origin,
-            too_long: None,
-            identity: None,
-            core_ops: [0; 8],
-        }
+        Self { code, notes, needs: Vec::new(), locals: 0, origin, too_long: None, identity: None }
     }
 
     /// One instruction at module level, whose result is [`Ref::OWN`].
@@ -291,8 +279,7 @@ impl Fragment {
         self.note(op, head, operands);
         let (earlier, new) = self.notes.words.split_at(start);
         if earlier.windows(new.len()).rev().take(LOOK_BACK).any(|window| window == new) {
-            self.notes.words.truncate(start);
-            self.notes.is_id.truncate(start);
+            self.notes.truncate(start);
         }
     }
 
@@ -312,33 +299,25 @@ impl Fragment {
         if count > limits::SHORT_LIST && count > limits::most_words(op) {
             self.too_long.get_or_insert((op, self.origin));
         }
-        let bit = 1 << (op as usize % 64);
-        match self.core_ops.get_mut(op as usize / 64) {
-            Some(seen) if *seen & bit != 0 => {}
-            seen => {
-                seen.into_iter().for_each(|seen| *seen |= bit);
-                let info = grammar::info(op);
-                if info.since != Some(crate::spirv::Version::V1_0)
-                    || !info.grammar.capabilities.is_empty()
-                {
-                    self.need(Need::Op(op));
-                }
-            }
+        if !grammar::info(op).needs_nothing {
+            self.need(Need::Op(op));
         }
         let code = if is_note { &mut self.notes } else { &mut self.code };
-        let start = code.words.len();
-        code.words.resize(start + count, ((count as u32) << 16 | op as u32).to_le_bytes());
-        code.is_id.resize(start + count, false);
-        let (mut slots, mut has_enumerants) =
-            (code.words[start + 1..].iter_mut().zip(&mut code.is_id[start + 1..]), false);
+        if code.words.capacity() - code.words.len() < count {
+            code.words.reserve(count.max(if is_note { 32 } else { 0 }));
+        }
+        code.push((count as u32) << 16 | op as u32, false);
+        let mut has_enumerants = false;
         for part in [head, operands] {
-            for (word, (slot, is_id)) in part.iter().zip(&mut slots) {
-                let value = match *word {
-                    Word::Id(id) => id.bits(),
-                    Word::Literal(value) | Word::Enum(_, value) => value,
-                };
-                (*slot, *is_id) = (value.to_le_bytes(), matches!(word, Word::Id(_)));
-                has_enumerants |= matches!(word, Word::Enum(..));
+            for word in part {
+                match *word {
+                    Word::Id(id) => code.push(id.bits(), true),
+                    Word::Literal(value) => code.push(value, false),
+                    Word::Enum(_, value) => {
+                        code.push(value, false);
+                        has_enumerants = true;
+                    }
+                }
             }
         }
         if has_enumerants {

@@ -3,13 +3,16 @@
 use smallvec::SmallVec;
 use spv_ir::analysis::Cfg;
 use spv_ir::entity::SideTable;
-use spv_ir::{BlockId, Body, Error, GlobalId, InstId, Op as Ir, Opcode, Result, TypeId, Value};
+use spv_ir::{
+    BlockId, Body, Error, GlobalId, InstId, LocalTable, Op as Ir, Opcode, Result, TypeId, Value,
+};
 
 use super::Lowering;
 use super::debug::Locator;
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Fragment, Ref, Word, Words, words};
 use super::loops::{self, LoopMerge};
+use super::numbering::Seen;
 use crate::mapping::attributes::passed_type;
 use crate::spirv::limits;
 use crate::spirv::spec::Op;
@@ -19,6 +22,8 @@ pub struct LoweredFunction {
     pub fragment: Fragment,
     /// Whether it rounds a sum or a product that a driver must not fuse with another.
     pub forbids_fusing: bool,
+    /// The module-level ids that it names, by first use, so that linking need not read it all.
+    pub named: Vec<Ref>,
 }
 
 /// The types of a function's result and parameters. Their `id`s are not set.
@@ -92,13 +97,17 @@ impl Lowering<'_> {
         Ok(parameters)
     }
 
-    pub(super) fn function(&self, id: GlobalId, body: &Body) -> Result<LoweredFunction> {
-        let mut emitter = Emitter { function: Some(id), ..Emitter::at_module_level(self, body) };
+    pub(super) fn function(
+        &self,
+        seen: &mut Seen,
+        id: GlobalId,
+        body: &Body,
+    ) -> Result<LoweredFunction> {
+        let (function, values) = (Some(id), LocalTable::for_insts(body));
+        let mut emitter = Emitter { function, values, ..Emitter::at_module_level(self, body) };
         let out = &mut emitter.out;
         out.origin = self.module.global(id).origin;
-        let expected_words = 16 + 2 * body.inst_count() + 3 * body.operand_pool().len() / 2;
-        out.code.words.reserve(expected_words);
-        out.code.is_id.reserve(expected_words);
+        out.code.words.reserve(16 + 2 * body.inst_count() + 3 * body.operand_pool().len() / 2);
         for (position, parameter) in (0..).zip(self.function_head(out, id, id.into())?) {
             let value = Value::param(position);
             emitter.ty(emitter.type_of(value))?;
@@ -107,7 +116,9 @@ impl Lowering<'_> {
         }
         Blocks::new(&mut emitter).lower()?;
         emitter.out.push(Op::FunctionEnd, &[]);
-        Ok(LoweredFunction { id, fragment: emitter.out, forbids_fusing: emitter.forbids_fusing })
+        emitter.out.code.words.shrink_to_fit();
+        let Emitter { out: fragment, forbids_fusing, .. } = emitter;
+        Ok(LoweredFunction { id, named: seen.named_by(&fragment), fragment, forbids_fusing })
     }
 }
 

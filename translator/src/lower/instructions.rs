@@ -98,7 +98,7 @@ impl Emitter<'_> {
                 None => self.apply(Op::VectorInsertDynamic, ty, operands),
             },
             (Ir::ShuffleVector, &[first, second, mask]) => {
-                let lanes = (0..).map_while(|lane| self.module.const_member(mask, lane));
+                let lanes = self.module.const_members(mask);
                 let mut all: Words = lanes
                     .map(|lane| {
                         self.module.as_bits(lane).map_or(u32::MAX, |lane| lane as u32).into()

@@ -8,10 +8,12 @@ use std::borrow::Cow;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spv_ir::entity::SideTable;
-use spv_ir::{Error, GlobalId, Origin, Result};
+use spv_ir::{Error, GlobalId, Origin, Result, parallel};
 
-use super::fragment::{Code, DeclId, Fragment, Ref, RefKind, words};
+use super::code::{Code, instructions};
+use super::fragment::{DeclId, Fragment, Ref, RefKind, words};
 use super::function::LoweredFunction;
+use super::numbering::Numbers;
 use super::reach::{self, Reach};
 use super::{Lowering, totals};
 use crate::mapping::metadata::recorded_extensions;
@@ -109,9 +111,10 @@ pub fn link(
         forward_pointers: Vec::new(),
         is_resolving: false,
     };
+    // Only entry points ask what a function reaches.
+    let is_traced = functions.iter().any(|function| cx.is_kernel(function.id));
     for function in &functions {
-        linker.globals[function.id] =
-            Slot { id: linker.take_ids(1), is_traced: true, ..Slot::default() };
+        linker.globals[function.id] = Slot { id: linker.take_ids(1), is_traced, ..Slot::default() };
     }
     linker.place(&cx.preamble(&functions)?)?;
     for id in kept {
@@ -124,9 +127,9 @@ pub fn link(
     if let Some(debug) = &cx.debug {
         linker.debug_base = linker.admit(&debug.fragment)?;
     }
-    for function in &mut functions {
-        linker.number_function(function)?;
-    }
+    let bases = functions.iter().map(|function| linker.admit_function(function));
+    let bases = bases.collect::<Result<Vec<_>>>()?;
+    linker.number_functions(&mut functions, bases);
     if let Some(debug) = &cx.debug {
         linker.route(&debug.fragment.code, linker.debug_base)?;
     }
@@ -269,20 +272,15 @@ impl<'a> Linker<'a> {
 
     fn route(&mut self, code: &Code, base: Id) -> Result<()> {
         let mut words = SmallVec::<[[u8; 4]; 64]>::new();
-        let mut start = 0;
-        while let Some(info) =
-            code.words.get(start).and_then(|_| grammar::opcode(code.word(start) as u16))
-        {
-            let end = start + (code.word(start) >> 16) as usize;
+        let (mut start, mut ids) = (0, code.ids.from(0).peekable());
+        for (op, symbolic) in instructions(&code.words) {
             words.clear();
-            words.extend_from_slice(&code.words[start..end]);
-            for (word, _) in
-                words.iter_mut().zip(&code.is_id[start..end]).filter(|&(_, &is_id)| is_id)
-            {
-                *word = self.number(u32::from_le_bytes(*word), base, None)?.to_le_bytes();
+            words.extend_from_slice(symbolic);
+            while let Some(at) = ids.next_if(|&at| at < start + words.len()) {
+                words[at - start] = self.number(code.word(at), base, None)?.to_le_bytes();
             }
-            self.sections[Section::of(info.op) as usize].extend_from_slice(&words);
-            start = end;
+            self.sections[Section::of(op) as usize].extend_from_slice(&words);
+            start += words.len();
         }
         Ok(())
     }
@@ -316,16 +314,37 @@ impl<'a> Linker<'a> {
         Ok(number)
     }
 
-    fn number_function(&mut self, function: &mut LoweredFunction) -> Result<()> {
+    /// Places what a function names, and returns the number of its first local id.
+    fn admit_function(&mut self, function: &LoweredFunction) -> Result<Id> {
         self.holder = Some(function.id);
         let base = self.admit(&function.fragment)?;
-        let Code { words, is_id } = &mut function.fragment.code;
-        for (word, _) in words.iter_mut().zip(is_id).filter(|(_, is_id)| **is_id) {
-            *word = self
-                .number(u32::from_le_bytes(*word), base, Some(function.id.into()))?
-                .to_le_bytes();
+        for id in &function.named {
+            self.number(id.bits(), base, Some(function.id.into()))?;
         }
-        self.route(&function.fragment.notes, base)
+        Ok(base)
+    }
+
+    /// Overwrites the ids of admitted functions, and sends their notes to their sections.
+    fn number_functions(&mut self, functions: &mut [LoweredFunction], bases: Vec<Id>) {
+        let decls = (0..self.cx.decls.count()).map(DeclId::new);
+        let globals = (0..self.cx.module.global_count()).map(GlobalId::new);
+        let numbered = (decls.map(|id| (id.into(), self.decls[id].id)))
+            .chain(globals.map(|id| (id.into(), self.globals[id].id)));
+        let numbers = Numbers::new(self.debug_base, numbered);
+        let work = self.bound as usize;
+        let fragments = functions.iter_mut().map(|function| &mut function.fragment).zip(bases);
+        parallel::map(
+            work,
+            fragments.collect(),
+            || (),
+            |(), (fragment, base)| {
+                numbers.write(&mut fragment.code, base);
+                numbers.write(&mut fragment.notes, base);
+            },
+        );
+        for (op, words) in functions.iter().flat_map(|it| instructions(&it.fragment.notes.words)) {
+            self.sections[Section::of(op) as usize].extend_from_slice(words);
+        }
     }
 
     /// Each kernel, with what it reaches through calls and initialisers.

@@ -8,6 +8,7 @@
 //! of first use, so the result ignores the thread count.
 
 mod calls;
+mod code;
 mod constants;
 mod debug;
 mod decorations;
@@ -23,6 +24,7 @@ mod link;
 mod loops;
 mod memory;
 mod needs;
+mod numbering;
 mod reach;
 mod recorded;
 mod shader;
@@ -38,6 +40,7 @@ use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{Md, Module, Result, TypeId, parallel};
 
 use self::fragment::{DeclId, Fragment, Ref};
+use self::numbering::Seen;
 use crate::Target;
 use crate::legalize::pointees::Pointees;
 use crate::mapping::callees::Callees;
@@ -46,8 +49,15 @@ use crate::mapping::metadata::{ENTRY_POINT, EXECUTION_MODE};
 use crate::spirv::Need;
 use crate::spirv::spec::{BuiltIn, Op};
 
-/// The module's bytes, in pieces.
-pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Result<Vec<Vec<u8>>> {
+/// A module as SPIR-V.
+pub struct Binary {
+    /// Its bytes, to be written one after the other.
+    pub pieces: Vec<Vec<u8>>,
+    /// Tables that a process about to end need not free.
+    pub spent: Box<dyn Send + Sync>,
+}
+
+pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Result<Binary> {
     let callees = Callees::of(module);
     let pointees = if target.untyped_pointers {
         Pointees::default()
@@ -80,12 +90,15 @@ pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Resul
         pointees,
     };
     lowering.debug = lowering.debug_info(notes)?;
-    let functions = module.map_bodies(|| (), |(), id, body| lowering.function(id, body))?;
-    let mut variables = module.globals();
-    variables.retain(|&id| module.global(id).as_variable().is_some());
-    let variables =
-        parallel::map(variables.len(), variables, || (), |(), id| (id, lowering.variable(id)));
-    link::link(&lowering, functions, variables)
+    let mut ids = module.globals();
+    ids.retain(|&id| module.global(id).as_variable().is_some());
+    let (variables, functions) = parallel::both(
+        module.constant_count(),
+        || parallel::map(ids.len(), ids, || (), |(), id| (id, lowering.variable(id))),
+        || module.map_bodies(Seen::default, |seen, id, body| lowering.function(seen, id, body)),
+    );
+    let pieces = link::link(&lowering, functions?, variables)?;
+    Ok(Binary { pieces, spent: Box::new((lowering.decls, lowering.pointees)) })
 }
 
 /// What the threads that lower one module share.

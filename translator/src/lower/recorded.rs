@@ -149,7 +149,7 @@ impl<'a> Lowering<'a> {
         let (fragment, code) = (&self.decls[decl], &self.decls[decl].code);
         let word = |at: usize| {
             Ref::from_bits(code.word(at))
-                .filter(|_| code.is_id[at])
+                .filter(|_| code.is_id(at))
                 .map_or(Word::Literal(code.word(at)), Word::Id)
         };
         Some((fragment.first_op()?, (1..(code.word(0) >> 16) as usize).map(word).collect()))

@@ -5,6 +5,7 @@
 use hashbrown::HashMap;
 use spv_ir::Result;
 
+use super::code::instructions;
 use crate::spirv::Id;
 use crate::spirv::limits::{self, exceeded};
 use crate::spirv::spec::Op;
@@ -32,12 +33,8 @@ pub fn check<'a>(
 }
 
 /// The operands of each instruction that has one of these opcodes.
-fn operands_of<'a>(mut words: &'a Words, ops: &'a [Op]) -> impl Iterator<Item = &'a Words> {
-    let all = std::iter::from_fn(move || {
-        let first = u32::from_le_bytes(*words.first()?);
-        Some((first & 0xffff, words.split_off(..first as usize >> 16)?.get(1..)?))
-    });
-    all.filter(|&(opcode, _)| ops.iter().any(|&op| op as u32 == opcode)).map(|it| it.1)
+fn operands_of<'a>(words: &'a Words, ops: &'a [Op]) -> impl Iterator<Item = &'a Words> {
+    instructions(words).filter(|(op, _)| ops.contains(op)).filter_map(|(_, all)| all.get(1..))
 }
 
 fn variables(words: &Words) -> usize {

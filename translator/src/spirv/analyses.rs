@@ -49,7 +49,6 @@ pub struct Flow {
 /// The opcodes whose only effect is their result.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SideEffectFree {
-    core: HashSet<u16>,
     /// Each as the set's import and the instruction's number.
     extended: HashSet<(EntryId, u32)>,
 }
@@ -193,17 +192,15 @@ const IMPURE_EXTENDED: [(&str, &[&str]); 2] = [
     ),
 ];
 
+fn is_pure(info: &grammar::OpInfo) -> bool {
+    let holds =
+        |&(first, last): &(Op, Op)| (first as u32..=last as u32).contains(&(info.op as u32));
+    matches!(info.class, Class::Type | Class::Constant | Class::Conversion) && info.has_result
+        || PURE_RUNS.iter().any(holds)
+}
+
 impl SideEffectFree {
     fn of(module: &Module) -> Self {
-        let is_pure = |info: &&grammar::OpInfo| {
-            let holds = |&(first, last): &(Op, Op)| {
-                (first as u32..=last as u32).contains(&(info.op as u32))
-            };
-            matches!(info.class, Class::Type | Class::Constant | Class::Conversion)
-                && info.has_result
-                || PURE_RUNS.iter().any(holds)
-        };
-        let core = grammar::all_ops().iter().filter(is_pure).map(|info| info.op as u16).collect();
         let mut extended = HashSet::new();
         for import in module.top_level().filter(|entry| entry.is(Op::ExtInstImport)) {
             let name = split_string(import.arguments()).unwrap_or_default().0;
@@ -213,7 +210,7 @@ impl SideEffectFree {
                 set.all().filter(|it| !impure.iter().any(|name| it.opname.starts_with(name)));
             extended.extend(pure.map(|it| (import.id(), u32::from(it.opcode))));
         }
-        Self { core, extended }
+        Self { extended }
     }
 
     /// Whether the instruction could go if nothing used its result.
@@ -221,7 +218,7 @@ impl SideEffectFree {
         match entry.arguments() {
             &[set, number, ..] if entry.is(Op::ExtInst) => (entry.module().definition_id(set))
                 .is_some_and(|import| self.extended.contains(&(import, number))),
-            _ => self.core.contains(&entry.opcode()),
+            _ => entry.info().is_some_and(is_pure),
         }
     }
 }

@@ -80,7 +80,8 @@ impl<'m> Annotations<'m> {
                 _ => {}
             }
         }
-        decorations.sort_by_cached_key(|decoration| decoration.target);
+        // Producers write long runs in order, which this sort takes as they are.
+        decorations.sort_by_key(|decoration| decoration.target);
         let mut through_groups = Vec::new();
         for (group, target, member) in group_uses {
             let shared = &decorations[run_of(&decorations, group)];
@@ -93,7 +94,7 @@ impl<'m> Annotations<'m> {
         }
         if !through_groups.is_empty() {
             decorations.append(&mut through_groups);
-            decorations.sort_by_cached_key(|decoration| decoration.target);
+            decorations.sort_by_key(|decoration| decoration.target);
         }
         member_names.sort_by_key(|&(key, _)| key);
 

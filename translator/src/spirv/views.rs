@@ -125,6 +125,11 @@ impl<'m> Entry<'m> {
         self.record().parent.map(|id| self.module.entry(id))
     }
 
+    #[inline]
+    pub fn is_top_level(self) -> bool {
+        self.record().parent.is_none()
+    }
+
     /// What a function or a block holds.
     pub fn children(self) -> impl Iterator<Item = Entry<'m>> {
         self.module.children_of(Some(self.id))

@@ -53,7 +53,7 @@ fn regrouped(
     if let Some(&known) = done.get(&value) {
         return known;
     }
-    let old: Vec<Value> = (0..).map_while(|index| module.const_member(value, index)).collect();
+    let old: Vec<Value> = module.const_members(value).collect();
     let mut members: Vec<Value> =
         old.iter().map(|&it| regrouped(module, it, done).unwrap_or(it)).collect();
     let body = module.struct_body(ty);

@@ -58,7 +58,7 @@ impl Lowering<'_> {
             _ => 2,
         };
         let code = &self.decls[decl].code;
-        (at < code.word(0) as usize >> 16 && code.is_id[at])
+        (at < code.word(0) as usize >> 16 && code.is_id(at))
             .then(|| Ref::from_bits(code.word(at)))?
     }
 

@@ -2,9 +2,8 @@
 
 mod generated;
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
-use hashbrown::HashMap;
 use rspirv::grammar::{ExtInstOp, INSTRUCTION_TABLE, Instruction, InstructionTable};
 pub use rspirv::grammar::{ExtendedInstruction, LogicalOperand, OperandKind, OperandQuantifier};
 
@@ -39,6 +38,8 @@ pub struct OpInfo {
     pub class: Class,
     /// The first version that has it without an extension.
     pub since: Option<Version>,
+    /// Whether every version has it, with no capability.
+    pub needs_nothing: bool,
     pub has_type: bool,
     pub has_result: bool,
 }
@@ -61,44 +62,45 @@ impl OpInfo {
     }
 }
 
-struct Index {
-    infos: Vec<OpInfo>,
-    /// For each opcode, one more than its place in `infos`; zero if it is unknown.
-    places: Vec<u16>,
-}
+const OPCODE_BOUND: usize = generated::OPCODES[generated::OPCODES.len() - 1].0 as usize + 1;
 
-static INDEX: LazyLock<Index> = LazyLock::new(|| {
-    let highest = generated::OPCODES.last().map_or(0, |row| usize::from(row.0));
-    let mut index =
-        Index { infos: Vec::with_capacity(generated::OPCODES.len()), places: vec![0; highest + 1] };
-    for grammar in INSTRUCTION_TABLE.iter() {
-        let op = grammar.opcode;
-        if let Ok(row) = generated::OPCODES.binary_search_by_key(&(op as u16), |row| row.0) {
-            let (opcode, class, minor) = generated::OPCODES[row];
-            // The grammar gives the blocking pipe instructions a result; they have none.
-            let is_blocking =
-                matches!(op, Op::ReadPipeBlockingALTERA | Op::WritePipeBlockingALTERA);
-            let listed = if is_blocking {
-                &INSTRUCTION_TABLE.get(Op::ReadPipe).operands[2..]
-            } else {
-                grammar.operands
-            };
-            let has = |kind| listed.iter().take(2).any(|operand| operand.kind == kind);
-            let (has_type, has_result) =
-                (has(OperandKind::IdResultType), has(OperandKind::IdResult));
-            let since = Version::from_minor(minor.into());
-            index.infos.push(OpInfo { grammar, listed, op, class, since, has_type, has_result });
-            index.places[usize::from(opcode)] = index.infos.len() as u16;
-        }
+/// For each opcode, its row in the generated table; past the last if it is unknown.
+static ROWS: [u16; OPCODE_BOUND] = {
+    let (mut rows, mut row) = ([u16::MAX; OPCODE_BOUND], 0);
+    while row < generated::OPCODES.len() {
+        rows[generated::OPCODES[row].0 as usize] = row as u16;
+        row += 1;
     }
-    index
-});
+    rows
+};
+
+/// In the order of the generated table. Each is filled in when it is first asked for, as a small
+/// job needs few.
+static INFOS: [OnceLock<Option<OpInfo>>; generated::OPCODES.len()] =
+    [const { OnceLock::new() }; generated::OPCODES.len()];
+
+#[cold]
+fn describe((opcode, class, minor): (u16, Class, u8)) -> Option<OpInfo> {
+    let grammar = INSTRUCTION_TABLE.iter().find(|grammar| grammar.opcode as u16 == opcode)?;
+    let (op, since) = (grammar.opcode, Version::from_minor(minor.into()));
+    let listed = match op {
+        // The grammar gives the blocking pipe instructions a result; they have none.
+        Op::ReadPipeBlockingALTERA | Op::WritePipeBlockingALTERA => {
+            &INSTRUCTION_TABLE.get(Op::ReadPipe).operands[2..]
+        }
+        _ => grammar.operands,
+    };
+    let has = |kind| listed.iter().take(2).any(|operand| operand.kind == kind);
+    let (has_type, has_result) = (has(OperandKind::IdResultType), has(OperandKind::IdResult));
+    let needs_nothing = since == Some(Version::V1_0) && grammar.capabilities.is_empty();
+    Some(OpInfo { grammar, listed, op, class, since, needs_nothing, has_type, has_result })
+}
 
 /// `None` for an opcode that the grammar does not have.
 #[inline]
 pub fn opcode(opcode: u16) -> Option<&'static OpInfo> {
-    let index = &*INDEX;
-    index.infos.get(usize::from(*index.places.get(usize::from(opcode))?).wrapping_sub(1))
+    let row = usize::from(*ROWS.get(usize::from(opcode))?);
+    INFOS.get(row)?.get_or_init(|| describe(generated::OPCODES[row])).as_ref()
 }
 
 #[inline]
@@ -106,17 +108,11 @@ pub fn info(op: Op) -> &'static OpInfo {
     opcode(op as u16).expect("the generated grammar is at least as new as rspirv's")
 }
 
-/// The instruction of this name or alias, given without the `Op` prefix.
+/// The instruction of this name or alias, given without the `Op` prefix. This is a search.
 pub fn op_named(name: &str) -> Option<&'static OpInfo> {
-    static NAMES: LazyLock<HashMap<&str, u16>> = LazyLock::new(|| {
-        let names = INDEX.infos.iter().map(|info| (info.name(), info.op as u16));
-        names.chain(generated::ALIASES.iter().copied()).collect()
-    });
-    opcode(*NAMES.get(name)?)
-}
-
-pub fn all_ops() -> &'static [OpInfo] {
-    &INDEX.infos
+    let alias = || generated::ALIASES.iter().find(|row| row.0 == name).map(|row| row.1);
+    let found = INSTRUCTION_TABLE.iter().find(|grammar| grammar.opname == name);
+    opcode(found.map(|grammar| grammar.opcode as u16).or_else(alias)?)
 }
 
 /// The name of each extension that the grammar mentions, some more than once.
@@ -132,7 +128,7 @@ pub fn all_extensions() -> impl Iterator<Item = &'static str> {
         .filter_map(Enumerants::of)
         .flat_map(|kind| kind.all)
         .map(|each| each.extensions);
-    let instructions = all_ops().iter().map(|info| info.grammar.extensions);
+    let instructions = INSTRUCTION_TABLE.iter().map(|grammar| grammar.extensions);
     let unmentioned = ["SPV_KHR_non_semantic_info", "SPV_EXT_relaxed_printf_string_address_space"];
     enumerants.chain(instructions).flatten().copied().chain(unmentioned)
 }
@@ -244,7 +240,7 @@ mod tests {
 
     #[test]
     fn every_instruction_of_rspirv_is_indexed() {
-        assert_eq!(all_ops().len(), INSTRUCTION_TABLE.iter().count());
+        assert!(INSTRUCTION_TABLE.iter().all(|row| info(row.opcode).name() == row.opname));
         assert_eq!(
             op_named("SDotKHR").map(|info| (info.op, info.since)),
             Some((Op::SDot, Some(Version::V1_6)))

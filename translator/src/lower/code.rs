@@ -1,0 +1,100 @@
+//! Words of SPIR-V, with a note of which are symbolic ids.
+
+use std::iter::{from_fn, successors};
+
+use super::fragment::Ref;
+use crate::spirv::grammar;
+use crate::spirv::spec::Op;
+
+/// Instructions, as the bytes that they will be once each id is overwritten with its number.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Code {
+    pub words: Vec<[u8; 4]>,
+    pub ids: IdPlaces,
+}
+
+/// A bit for each word. The last 64 are kept apart, so that short code allocates nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct IdPlaces {
+    full: Vec<u64>,
+    last: u64,
+}
+
+impl IdPlaces {
+    #[inline]
+    fn group(&self, index: usize) -> u64 {
+        self.full.get(index).copied().unwrap_or(self.last)
+    }
+
+    /// The places of the ids, from a word on.
+    #[inline]
+    pub fn from(&self, start: usize) -> impl Iterator<Item = usize> {
+        (start / 64..self.full.len() + 1).flat_map(move |index| {
+            let skipped = start.saturating_sub(64 * index);
+            let first = self.group(index) >> skipped << skipped;
+            let rests = successors(Some(first), |rest| Some(rest & rest.wrapping_sub(1)));
+            let rests = rests.take_while(|&rest| rest != 0);
+            rests.map(move |rest| 64 * index + rest.trailing_zeros() as usize)
+        })
+    }
+}
+
+impl Code {
+    #[inline(always)]
+    pub fn push(&mut self, word: u32, is_id: bool) {
+        let bit = self.words.len() % 64;
+        self.words.push(word.to_le_bytes());
+        self.ids.last |= u64::from(is_id) << bit;
+        if bit == 63 {
+            self.ids.full.push(std::mem::take(&mut self.ids.last));
+        }
+    }
+
+    pub fn truncate(&mut self, len: usize) {
+        self.words.truncate(len);
+        self.ids.last = self.ids.group(len / 64) & ((1 << (len % 64)) - 1);
+        self.ids.full.truncate(len / 64);
+    }
+
+    #[inline]
+    pub fn word(&self, at: usize) -> u32 {
+        u32::from_le_bytes(self.words[at])
+    }
+
+    pub fn is_id(&self, at: usize) -> bool {
+        self.ids.group(at / 64) >> (at % 64) & 1 != 0
+    }
+
+    pub fn set_id(&mut self, at: usize, id: Ref) {
+        self.words[at] = id.bits().to_le_bytes();
+    }
+
+    /// The ids from a word on, each with its place.
+    pub fn ids_from(&self, start: usize) -> impl Iterator<Item = (usize, Ref)> {
+        self.ids.from(start).filter_map(|at| Some((at, Ref::from_bits(self.word(at))?)))
+    }
+}
+
+/// Each instruction's opcode, and all its words.
+pub fn instructions(mut words: &[[u8; 4]]) -> impl Iterator<Item = (Op, &[[u8; 4]])> {
+    from_fn(move || {
+        let first = u32::from_le_bytes(*words.first()?);
+        Some((grammar::opcode(first as u16)?.op, words.split_off(..first as usize >> 16)?))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ids_are_found_across_groups_and_after_a_cut() {
+        let mut code = Code::default();
+        (0..200).for_each(|at| code.push(1, at % 63 == 0));
+        assert_eq!(code.ids.from(1).collect::<Vec<_>>(), [63, 126, 189]);
+        code.truncate(127);
+        code.push(1, false);
+        code.push(1, true);
+        assert_eq!(code.ids.from(64).collect::<Vec<_>>(), [126, 128]);
+    }
+}
