@@ -2,6 +2,8 @@
 //!
 //! `crt-static` would do this, but it applies to every crate, and so rules out the C library and
 //! procedural macros. Link arguments can be kept to the command.
+//!
+//! A release build also has its functions ordered by `start_up.ld`, which takes off another sixth.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,6 +16,7 @@ const STAND_INS: [(&str, &[&str]); 3] = [
     ("libc.so", &["libc.a", "libgcc_eh.a", "libgcc.a"]),
 ];
 
+const ORDER: &str = "start_up.ld";
 const OPT_OUT: &str = "SPV_TRANSLATE_DYNAMIC";
 
 /// The compiler repeats the name of a file that it cannot find.
@@ -26,10 +29,17 @@ fn find(archive: &str) -> Option<String> {
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed={OPT_OUT}");
+    println!("cargo::rustc-check-cfg=cfg(static_glibc)");
     let variable = |name| env::var(name).unwrap_or_default();
     let is_native = variable("TARGET") == variable("HOST") && variable("RUSTC_LINKER").is_empty();
     if !is_native || !variable("TARGET").ends_with("linux-gnu") || !variable(OPT_OUT).is_empty() {
         return Ok(());
+    }
+    // gold and mold take no such script.
+    if variable("PROFILE") == "release" && !variable("CARGO_ENCODED_RUSTFLAGS").contains("-ld") {
+        println!("cargo::rerun-if-changed={ORDER}");
+        let script = Path::new(&variable("CARGO_MANIFEST_DIR")).join(ORDER);
+        println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     }
     let folder = PathBuf::from(variable("OUT_DIR"));
     for (shared, archives) in STAND_INS {
@@ -40,6 +50,7 @@ fn main() -> io::Result<()> {
         };
         fs::write(folder.join(shared), format!("GROUP({})", paths.join(" ")))?;
     }
+    println!("cargo::rustc-cfg=static_glibc");
     for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
         println!("cargo::rustc-link-arg-bins={argument}");
     }

@@ -1,6 +1,7 @@
 //! Quicker ways to read and replace files. Each says when it does not apply.
 
 use std::fs::File;
+use std::ops::Deref;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -10,18 +11,32 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 const HUGE_PAGE: usize = 2 << 20;
 
+/// A file's bytes, at the start of a whole number of huge pages.
+pub struct Pages {
+    bytes: MmapMut,
+    len: usize,
+}
+
+impl Deref for Pages {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+}
+
 /// Reads into huge pages, on all threads. Faulting in small ones takes longer than the reading.
-pub fn read_large(file: &File, len: usize) -> Option<MmapMut> {
+pub fn read_large(file: &File, len: usize) -> Option<Pages> {
     if len < HUGE_PAGE {
         return None;
     }
-    let mut bytes = MmapMut::map_anon(len).ok()?;
+    let mut bytes = MmapMut::map_anon(len.next_multiple_of(HUGE_PAGE)).ok()?;
     // Without huge pages the memory works all the same.
     let _ = bytes.advise(Advice::HugePage);
     let read =
         |(place, chunk): (usize, &mut [u8])| file.read_exact_at(chunk, (place * HUGE_PAGE) as u64);
-    bytes.par_chunks_mut(HUGE_PAGE).enumerate().try_for_each(read).ok()?;
-    Some(bytes)
+    bytes[..len].par_chunks_mut(HUGE_PAGE).enumerate().try_for_each(read).ok()?;
+    Some(Pages { bytes, len })
 }
 
 /// Swaps two files in one step. Renaming one over the other makes ext4 write it to disk first.

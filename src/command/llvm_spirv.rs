@@ -9,7 +9,7 @@ use spv_translate::{Action, BuiltinForm, Format, LlvmVersion, Options};
 
 use super::choices::Choices;
 use super::task::Task;
-use super::{tell, threads};
+use super::{heap, tell, threads};
 
 const NAME: &str = "llvm-spirv";
 
@@ -67,6 +67,7 @@ pub fn name_suffix() -> Option<String> {
 
 pub fn run(suffix: &str) -> Result<()> {
     let arguments = Arguments::parse_from(in_our_spelling(std::env::args_os()));
+    heap::restart_with_huge_pages(std::slice::from_ref(&arguments.input));
     let defaults = Options {
         builtins: BuiltinForm::OpenCl1_2,
         llvm_version: if arguments.reverse { version_in(suffix)? } else { LlvmVersion::default() },

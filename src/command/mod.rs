@@ -5,6 +5,7 @@ mod batch;
 mod choices;
 mod diagnostics;
 mod files;
+mod heap;
 #[cfg(unix)]
 mod interrupts;
 #[cfg(target_os = "linux")]
@@ -47,6 +48,7 @@ fn tell(line: String) {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
+    heap::restart_with_huge_pages(&arguments.inputs);
     let mut options = arguments.choices.options(Options::default())?;
     options.passes.extend_from_slice(&arguments.passes);
     let (Some(action), [first, ..]) = (arguments.action(&options.passes), &arguments.inputs[..])

@@ -1,10 +1,11 @@
 //! Starts the threads, for inputs that are large enough to gain from them.
 
-use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+
+use super::heap;
 
 /// The libraries start threads by themselves if a smaller input turns out to need them.
 const LARGE_INPUT: u64 = 128 << 10;
@@ -20,19 +21,11 @@ pub fn start(count: Option<NonZeroUsize>, input: &Path) -> Result<()> {
 }
 
 pub fn start_pool(count: Option<NonZeroUsize>) -> Result<()> {
-    grow_heap();
+    heap::grow();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(count.map_or(0, NonZeroUsize::get));
     pool.use_current_thread()
         .stack_size(STACK_BYTES)
-        .start_handler(|_| grow_heap())
+        .start_handler(|_| heap::grow())
         .build_global()
         .context("cannot start threads")
-}
-
-/// glibc grows a thread's heap by a system call for each page. Once it has seen a large block
-/// freed, it serves the next from the heap and keeps the room, all in one call. No page is touched.
-fn grow_heap() {
-    for megabytes in [31, 30] {
-        drop(black_box(Vec::<u8>::with_capacity(megabytes << 20)));
-    }
 }

@@ -1,0 +1,51 @@
+//! Tunes glibc's allocator for large jobs. Faulting in small pages takes a fifth of their time.
+
+use std::env;
+use std::fs::Metadata;
+use std::hint::black_box;
+use std::path::PathBuf;
+use std::process::Command;
+
+/// glibc takes huge pages only when told so at the start of a process. It asks for them as it
+/// grows a heap, so it must grow by much and seldom; what is not touched costs nothing.
+const TUNABLES: &str = "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=0x3c00000:\
+    glibc.malloc.mmap_threshold=0x200000:glibc.malloc.trim_threshold=0x10000000";
+
+/// Set in the second process, so that there is no third.
+const IS_TUNED: &str = "SPV_TRANSLATE_TUNED";
+
+/// Starting again takes nearly a millisecond, which a smaller input does not win back.
+const LARGE_INPUT: u64 = 512 << 10;
+
+/// Starts this process again with [`TUNABLES`], if any input is large or a folder. It returns if
+/// that was done before, if the user has tuned glibc, or if it fails.
+///
+/// Requires: nothing has been read that cannot be read twice.
+pub fn restart_with_huge_pages(inputs: &[PathBuf]) {
+    let is_large = |file: Metadata| file.is_dir() || file.len() >= LARGE_INPUT;
+    if !inputs.iter().any(|input| input.metadata().is_ok_and(is_large)) {
+        return;
+    }
+    let is_tuned = [IS_TUNED, "GLIBC_TUNABLES"].iter().any(|name| env::var_os(name).is_some());
+    // A dynamic binary may have been started through its loader, which would then be `program`.
+    let (true, false, Ok(program)) = (cfg!(static_glibc), is_tuned, env::current_exe()) else {
+        return;
+    };
+    let mut command = Command::new(program);
+    command.args(env::args_os().skip(1)).env(IS_TUNED, "1").env("GLIBC_TUNABLES", TUNABLES);
+    #[cfg(unix)]
+    {
+        use std::os::unix::process::CommandExt;
+        let _ = command.arg0(env::args_os().next().unwrap_or_default()).exec();
+    }
+}
+
+/// Untuned, glibc grows a thread's heap by a system call for each page. Once it has seen a large
+/// block freed, it serves the next from the heap and keeps the room. No page is touched.
+pub fn grow() {
+    if env::var_os(IS_TUNED).is_none() {
+        for megabytes in [31, 30] {
+            drop(black_box(Vec::<u8>::with_capacity(megabytes << 20)));
+        }
+    }
+}
