@@ -28,7 +28,7 @@ pub fn read_groups(
             return Err(record.unknown("attribute"));
         }
         let mut fields = record.fields;
-        let (id, position) = (fields.next()?, fields.next()?);
+        let (id, position) = (fields.required()?, fields.required()?);
         let mut attributes = SmallVec::<[Attribute; 16]>::new();
         while !fields.is_empty() {
             attributes.push(read_attribute(module, tables, &mut fields)?);
@@ -45,7 +45,7 @@ pub fn read_groups(
 fn terminated_string(module: &Module, fields: &mut Fields<'_>) -> Result<Symbol> {
     let len = fields.0.iter().take_while(|&&byte| byte != 0).count();
     let text = fields.take(len as u64)?.text();
-    fields.next().map(|_| module.symbol(text))
+    fields.required().map(|_| module.symbol(text))
 }
 
 fn read_attribute(
@@ -53,36 +53,38 @@ fn read_attribute(
     tables: &Tables<'_>,
     fields: &mut Fields<'_>,
 ) -> Result<Attribute> {
-    let shape = narrow(fields.next()?)?;
+    let shape = narrow(fields.required()?)?;
     if let form::KEY | form::KEY_AND_VALUE = shape {
         let key = terminated_string(module, fields)?;
         let value = (shape == form::KEY_AND_VALUE).then(|| terminated_string(module, fields));
         return Ok(Attribute::String(key, value.unwrap_or(Ok(Symbol::EMPTY))?));
     }
-    let code = fields.next()?;
+    let code = fields.required()?;
     let kind = AttrKind::from_code(code).ok_or_else(|| unknown("attribute", code))?;
     Ok(match (shape, kind.shape()) {
         (form::FLAG, _) if kind == AttrKind::UwTable => Attribute::Int(kind, ASYNCHRONOUS_TABLES),
         (form::FLAG, AttrShape::Flag) | (form::FLAG | form::BARE_TYPE, AttrShape::Type) => {
             Attribute::Flag(kind)
         }
-        (form::INT, _) if kind == AttrKind::DeadOnReturn => match fields.next()? {
+        (form::INT, _) if kind == AttrKind::DeadOnReturn => match fields.required()? {
             codes::UNSIZED => Attribute::Flag(kind),
             size => Attribute::Int(kind, size),
         },
-        (form::INT, AttrShape::Int) => Attribute::Int(kind, number(tables, kind, fields.next()?)?),
+        (form::INT, AttrShape::Int) => {
+            Attribute::Int(kind, number(tables, kind, fields.required()?)?)
+        }
         (form::TYPE, AttrShape::Type) => {
-            Attribute::Type(kind, tables.types.get(fields.next()?)?.id)
+            Attribute::Type(kind, tables.types.get(fields.required()?)?.id)
         }
         (form::RANGE, AttrShape::Range) => {
-            let bits = fields.next()?;
+            let bits = fields.required()?;
             let ty = int_type(module, bits)?;
-            let words = if bits > 64 { fields.next()? } else { 1 << 32 | 1 };
+            let words = if bits > 64 { fields.required()? } else { 1 << 32 | 1 };
             let low = wide_integer(module, ty, fields.take(words & 0xffff_ffff)?.0);
             Attribute::Range(low, wide_integer(module, ty, fields.take(words >> 32)?.0))
         }
         (form::RANGE_LIST, AttrShape::Initializes) => {
-            let (count, _width) = (fields.next()?, fields.next()?);
+            let (count, _width) = (fields.required()?, fields.required()?);
             let bounds = fields.take(count.saturating_mul(2))?.0.as_chunks().0.iter();
             let ranges = bounds.map(|&[low, high]| (decode_signed(low), decode_signed(high)));
             Attribute::Initializes(ranges.collect())

@@ -16,7 +16,7 @@ use crate::{
 
 impl FunctionReader<'_> {
     pub fn bundle(&mut self, fields: &mut Fields<'_>) -> Result<()> {
-        let tag = entry(&self.tables.bundle_tags, fields.next()?, "bundle tag")?;
+        let tag = entry(&self.tables.bundle_tags, fields.required()?, "bundle tag")?;
         let start = self.lists.bundled.len();
         while let Some(&first) = fields.0.first() {
             let operand = if first == codes::METADATA_OPERAND {
@@ -44,7 +44,7 @@ impl FunctionReader<'_> {
         list: &mut Vec<Value>,
     ) -> Result<Head> {
         let tables = self.tables;
-        let (attributes, bits) = (fields.next()?, fields.next()?);
+        let (attributes, bits) = (fields.required()?, fields.required()?);
         let is_invoke = form == code::INVOKE;
         if bits & if is_invoke { call::EXPLICIT_INVOKE_TYPE } else { call::EXPLICIT_TYPE } == 0 {
             return Err(Error::unsupported("a call gives no function type of its own"));
@@ -56,10 +56,10 @@ impl FunctionReader<'_> {
             code::INVOKE => self.push_blocks(fields.take(2)?, &mut targets)?,
             code::CALL_BR => {
                 targets.push(self.block(fields)?);
-                let count = fields.next()?;
+                let count = fields.required()?;
                 self.push_blocks(fields.take(count)?, &mut targets)?;
             }
-            _ if bits & call::HAS_FAST_MATH != 0 => fast_math = fields.next()?,
+            _ if bits & call::HAS_FAST_MATH != 0 => fast_math = fields.required()?,
             _ => {}
         }
         let ty = self.ty(fields)?;
@@ -130,7 +130,7 @@ impl FunctionReader<'_> {
         for &param in &signature.params {
             list.push(match param {
                 TypeId::LABEL => self.block(fields)?,
-                TypeId::METADATA => self.metadata_operand(self.absolute(fields.next()?))?,
+                TypeId::METADATA => self.metadata_operand(self.absolute(fields.required()?))?,
                 _ => self.value(fields)?,
             });
         }
@@ -221,7 +221,7 @@ impl FunctionReader<'_> {
         fields: &mut Fields<'_>,
         list: &mut Vec<Value>,
     ) -> Result<Head> {
-        let flags = self.push_location(self.absolute(fields.next()?), list)?;
+        let flags = self.push_location(self.absolute(fields.required()?), list)?;
         let location_len = list.len();
         for &relative in fields.rest() {
             list.push(self.metadata_operand(self.absolute(relative))?);
@@ -243,16 +243,17 @@ impl FunctionReader<'_> {
         fields: &mut Fields<'_>,
         list: &mut Vec<Value>,
     ) -> Result<()> {
-        let location = self.metadata.node(fields.next()?)?;
+        let location = self.metadata.node(fields.required()?)?;
         let mut ids = SmallVec::<[u64; 5]>::new();
-        ids.push(fields.next()?);
+        ids.push(fields.required()?);
         let mut place = None;
         if kind != Some(DebugRecord::Label) {
-            ids.push(fields.next()?);
-            place = kind.map(|_| fields.next()).transpose()?;
+            ids.push(fields.required()?);
+            place = kind.map(|_| fields.required()).transpose()?;
         }
         if kind == Some(DebugRecord::Assign) {
-            let (id, expression, address) = (fields.next()?, fields.next()?, fields.next()?);
+            let (id, expression, address) =
+                (fields.required()?, fields.required()?, fields.required()?);
             ids.extend([id, address, expression]);
         }
         for id in ids {

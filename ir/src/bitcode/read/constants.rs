@@ -53,7 +53,7 @@ pub fn read_block(
     let mut ty = TypePair::plain(TypeId::I32);
     tables.stream.for_each_record(span, buffer, |mut record| {
         if record.code == code::SET_TYPE {
-            ty = tables.types.get(record.fields.next()?)?;
+            ty = tables.types.get(record.fields.required()?)?;
             let kind = module.ty(ty.id);
             return require(!matches!(
                 kind,
@@ -63,7 +63,7 @@ pub fn read_block(
         let value = leaf(module, ty.id, &record)?.unwrap_or_else(|| {
             records.push(&record);
             pending.ids.push(values.len() as u64);
-            Value::index(records.len() as u32 - 1)
+            Value::index(records.count() as u32 - 1)
         });
         values.own.push(Slot { value, ty });
         Ok(())
@@ -90,7 +90,7 @@ fn leaf(module: &Module, ty: TypeId, record: &Record<'_>) -> Result<Option<Value
         code::INT => {
             require(module.int_width(ty).is_some())?;
             // Past 64 bits only Zig writes this record, and it means zeroes there.
-            module.const_bits(ty, decode_signed(fields.next()?) as u64)
+            module.const_bits(ty, decode_signed(fields.required()?) as u64)
         }
         code::WIDE_INT => {
             require(module.int_width(ty).is_some())?;
@@ -101,7 +101,7 @@ fn leaf(module: &Module, ty: TypeId, record: &Record<'_>) -> Result<Option<Value
             wide_integer(module, ty, fields.0)
         }
         code::FLOAT if module.float_kind(ty).ok_or_else(wrong_type)? == FloatKind::X86Fp80 => {
-            let (high, low) = (fields.next()?, fields.next()?);
+            let (high, low) = (fields.required()?, fields.required()?);
             module.const_words(ty, &[high << 16 | low & 0xffff, high >> 48])
         }
         code::FLOAT => module.const_words(ty, fields.0),
@@ -121,9 +121,9 @@ fn leaf(module: &Module, ty: TypeId, record: &Record<'_>) -> Result<Option<Value
         code::ASM | code::ASM_WITH_UNWIND | code::ASM_WITH_DIALECT => {
             // The function type is also in each call.
             fields.take((record.code == code::ASM).into())?;
-            let bits = fields.next()?;
+            let bits = fields.required()?;
             let mut string = || {
-                let len = fields.next()?;
+                let len = fields.required()?;
                 Ok(module.symbol(fields.take(len)?.text()))
             };
             let (text, constraints): (Result<_>, Result<_>) = (string(), string());
@@ -203,7 +203,7 @@ impl Builder<'_, '_> {
     }
 
     fn global(&mut self, fields: &mut Fields<'_>) -> Result<GlobalId> {
-        let (_type, id) = (fields.next()?, fields.next()?);
+        let (_type, id) = (fields.required()?, fields.required()?);
         self.operand(id)?.as_global().ok_or_else(wrong_type)
     }
 
@@ -220,7 +220,7 @@ impl Builder<'_, '_> {
             | code::GEP_WITH_RANGE
             | code::GEP => self.gep(record.code, fields)?,
             code::BLOCK_ADDRESS => {
-                let (function, index) = (self.global(&mut fields)?, narrow(fields.next()?)?);
+                let (function, index) = (self.global(&mut fields)?, narrow(fields.required()?)?);
                 let taken = self.tables.block_addresses.lock();
                 taken.unwrap_or_else(PoisonError::into_inner).push((function, index));
                 ConstantKind::BlockAddress { function, key: block_key(module, index) }
@@ -287,17 +287,17 @@ impl Builder<'_, '_> {
     }
 
     fn gep(&mut self, form: u32, mut fields: Fields<'_>) -> Result<ConstantKind> {
-        let op = Op::Gep { source: self.tables.types.get(fields.next()?)?.id };
+        let op = Op::Gep { source: self.tables.types.get(fields.required()?)?.id };
         let flags = match form {
             code::PLAIN_GEP => Flags::empty(),
             code::INBOUNDS_GEP => Flags::INBOUNDS,
-            code::GEP_WITH_RANGE_INDEX => values::flags(op, fields.next()? & 1)?,
-            _ => values::flags(op, fields.next()?)?,
+            code::GEP_WITH_RANGE_INDEX => values::flags(op, fields.required()? & 1)?,
+            _ => values::flags(op, fields.required()?)?,
         };
         let mut in_range = None;
         if form == code::GEP_WITH_RANGE {
-            require(fields.next()? <= 64)?;
-            in_range = Some((decode_signed(fields.next()?), decode_signed(fields.next()?)));
+            require(fields.required()? <= 64)?;
+            in_range = Some((decode_signed(fields.required()?), decode_signed(fields.required()?)));
         }
         let (pairs @ [_, ..], []) = fields.0.as_chunks() else { return Err(wrong_type()) };
         let operands = pairs.iter().map(|&[_, id]| self.operand(id)).collect::<Result<_>>()?;

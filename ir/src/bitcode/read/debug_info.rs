@@ -56,7 +56,7 @@ impl MetadataScope<'_> {
             code::TUPLE => tuple(fields.0),
             code::DISTINCT_TUPLE => Ok(Node { distinct: true, ..tuple(fields.0)? }),
             code::EXPRESSION => {
-                let header = fields.next()?;
+                let header = fields.required()?;
                 if header & !1 != EXPRESSION_HEADER {
                     return Err(unknown("version of DIExpression:", header >> 1));
                 }
@@ -65,7 +65,7 @@ impl MetadataScope<'_> {
             }
             code::GENERIC => {
                 let (distinct, tag, _version) =
-                    (fields.next()? != 0, fields.next()?, fields.next()?);
+                    (fields.required()? != 0, fields.required()?, fields.required()?);
                 let header = self.optional(fields.or_zero())?;
                 let list = (!fields.is_empty()).then(|| tuple(fields.0)).transpose()?;
                 let list = list.map_or(Md::Null, |list| Md::Node(module.add_node(list)));
@@ -88,7 +88,7 @@ impl MetadataScope<'_> {
         layout: &Layout,
         mut fields: Fields<'_>,
     ) -> Result<Node> {
-        let (kind, header) = (layout.kind, fields.next()?);
+        let (kind, header) = (layout.kind, fields.required()?);
         let mut node = NodeFields { module, kind, operands: [Md::Null; 32] };
         // Operands that were added before the end of a record, which older ones therefore lack.
         let lacking = match (kind, fields.len()) {
@@ -105,19 +105,21 @@ impl MetadataScope<'_> {
                 }
             }
             NodeKind::Subrange if header >> 1 == 1 => {
-                node.set(Field::Count, self.optional(fields.next()?)?);
-                node.set_old_signed(Field::LowerBound, fields.next()?);
+                node.set(Field::Count, self.optional(fields.required()?)?);
+                node.set_old_signed(Field::LowerBound, fields.required()?);
             }
             NodeKind::Enumerator => {
                 node.set_number(Field::IsUnsigned, header >> 1 & 1);
-                node.set_old_signed(Field::Value, fields.next()?);
-                node.set(Field::Name, self.optional(fields.next()?)?);
+                node.set_old_signed(Field::Value, fields.required()?);
+                node.set(Field::Name, self.optional(fields.required()?)?);
             }
             _ => return Err(unknown(&format!("version of {kind}:"), header >> 1)),
         }
         fields.finish()?;
-        let distinct = header & 1 != 0 || kind == NodeKind::CompileUnit;
-        Ok(Node::specialised(kind, distinct, &node.operands[..kind.fields().len()]))
+        let mut node =
+            Node::specialised(kind, header & 1 != 0, &node.operands[..kind.fields().len()]);
+        node.distinct |= kind == NodeKind::CompileUnit || node.is_definition();
+        Ok(node)
     }
 
     #[inline]
@@ -164,7 +166,7 @@ impl MetadataScope<'_> {
                 }
             }
             Slot::Enumerator => {
-                node.set(Field::Name, self.optional(fields.next()?)?);
+                node.set(Field::Name, self.optional(fields.required()?)?);
                 let value = wide_integer(module, int_type(module, number)?, fields.rest());
                 node.set(Field::Value, Md::Value(value));
             }

@@ -134,13 +134,13 @@ impl FunctionReader<'_> {
     /// An operand whose type is known.
     #[inline(always)]
     pub fn value(&mut self, fields: &mut Fields<'_>) -> Result<Value> {
-        self.value_numbered(self.absolute(fields.next()?))
+        self.value_numbered(self.absolute(fields.required()?))
     }
 
     /// An operand that is followed by its type if it is not defined yet.
     #[inline(always)]
     pub fn typed_value(&mut self, fields: &mut Fields<'_>) -> Result<Slot> {
-        let id = self.absolute(fields.next()?);
+        let id = self.absolute(fields.required()?);
         match self.values.find(id) {
             Some(slot) => Ok(slot),
             None => Ok(Slot { value: self.value_numbered(id)?, ty: self.ty(fields)? }),
@@ -149,12 +149,12 @@ impl FunctionReader<'_> {
 
     #[inline(always)]
     pub fn ty(&self, fields: &mut Fields<'_>) -> Result<TypePair> {
-        self.tables.types.get(fields.next()?)
+        self.tables.types.get(fields.required()?)
     }
 
     #[inline]
     pub fn block(&self, fields: &mut Fields<'_>) -> Result<Value> {
-        match fields.next()? {
+        match fields.required()? {
             index if index < self.body.block_count() as u64 => {
                 Ok(BlockId::new(index as usize).into())
             }
@@ -249,7 +249,7 @@ impl FunctionReader<'_> {
                 tables.stream.for_each_record(span, &mut scratch.buffer, |record| {
                     let mut fields = record.fields;
                     let value = match record.code {
-                        name::VALUE => self.values.get(fields.next()?)?.value,
+                        name::VALUE => self.values.get(fields.required()?)?.value,
                         name::BLOCK => self.block(&mut fields)?,
                         _ => return Err(record.unknown("name")),
                     };

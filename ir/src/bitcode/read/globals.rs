@@ -77,7 +77,7 @@ impl ModuleReader<'_> {
                 .map_err(|_| Error::malformed("the target's description is not UTF-8"))
         };
         match record.code {
-            code::VERSION => match fields.next()? {
+            code::VERSION => match fields.required()? {
                 codes::MODULE_VERSION => {}
                 version => return Err(unknown("module version", version)),
             },
@@ -105,7 +105,8 @@ impl ModuleReader<'_> {
             code::GC => self.globals.collectors.push(self.module.symbol(fields.text())),
             code::COMDAT => {
                 let name = self.table_string(&mut fields)?;
-                let selection = optional_variant(ComdatSelection::ALL, fields.next()?, "comdat")?;
+                let selection =
+                    optional_variant(ComdatSelection::ALL, fields.required()?, "comdat")?;
                 let selection = selection.unwrap_or(ComdatSelection::Any);
                 self.module.comdats.push(Comdat { name, selection });
             }
@@ -146,7 +147,7 @@ impl ModuleReader<'_> {
 
     fn global(&mut self, record: &Record<'_>, fields: &mut Fields<'_>) -> Result<()> {
         let name = self.table_string(fields)?;
-        let ty = self.tables.types.get(fields.next()?)?;
+        let ty = self.tables.types.get(fields.required()?)?;
         let mut global = Global::new(name, ty.id, GlobalKind::Function(Function::default()));
         global.type_hint = ty.useful_hint();
         global.origin = Origin((record.bit / 8) as u32);
@@ -174,7 +175,7 @@ impl ModuleReader<'_> {
     }
 
     fn variable(&self, global: &mut Global, fields: &mut Fields<'_>) -> Result<()> {
-        let bits = fields.next()?;
+        let bits = fields.required()?;
         if bits & 2 == 0 {
             global.address_space = self.module.address_space(global.value_type).unwrap_or(0);
             let pointer = global.type_hint.take().unwrap_or(global.value_type);
@@ -182,10 +183,10 @@ impl ModuleReader<'_> {
         } else {
             global.address_space = address_space(bits >> 2)?;
         }
-        let mut variable = Variable::new(optional_later(fields.next()?)?, bits & 1 != 0);
-        global.linkage = linkage(fields.next()?)?;
-        global.align = alignment(fields.next()?)?;
-        global.section = optional_entry(&self.globals.sections, fields.next()?, "section")?;
+        let mut variable = Variable::new(optional_later(fields.required()?)?, bits & 1 != 0);
+        global.linkage = linkage(fields.required()?)?;
+        global.align = alignment(fields.required()?)?;
+        global.section = optional_entry(&self.globals.sections, fields.required()?, "section")?;
         global.visibility = visibility(fields)?;
         global.thread_local = thread_local(fields)?;
         global.unnamed_addr = unnamed_addr(fields)?;
@@ -210,14 +211,15 @@ impl ModuleReader<'_> {
     fn function(&self, global: &mut Global, ty: TypePair, fields: &mut Fields<'_>) -> Result<bool> {
         let signature = self.module.signature(ty.hint);
         let signature = signature.ok_or_else(|| Error::malformed("a function has a data type"))?;
-        let convention = CallingConv(narrow(fields.next()?)?);
-        let has_body = fields.next()? == 0;
-        global.linkage = linkage(fields.next()?)?;
+        let convention = CallingConv(narrow(fields.required()?)?);
+        let has_body = fields.required()? == 0;
+        global.linkage = linkage(fields.required()?)?;
         let param_hint = |position: usize| signature.params.get(position).copied();
-        let attributes = self.tables.attribute_list(&self.module, fields.next()?, param_hint)?;
+        let attributes =
+            self.tables.attribute_list(&self.module, fields.required()?, param_hint)?;
         let mut function = Function::new(convention, attributes);
-        global.align = alignment(fields.next()?)?;
-        global.section = optional_entry(&self.globals.sections, fields.next()?, "section")?;
+        global.align = alignment(fields.required()?)?;
+        global.section = optional_entry(&self.globals.sections, fields.required()?, "section")?;
         global.visibility = visibility(fields)?;
         function.gc = optional_entry(&self.globals.collectors, fields.or_zero(), "collector")?;
         global.unnamed_addr = unnamed_addr(fields)?;
@@ -238,10 +240,10 @@ impl ModuleReader<'_> {
     }
 
     fn alias(&self, global: &mut Global, is_ifunc: bool, fields: &mut Fields<'_>) -> Result<()> {
-        global.address_space = address_space(fields.next()?)?;
-        let target = later(fields.next()?)?;
+        global.address_space = address_space(fields.required()?)?;
+        let target = later(fields.required()?)?;
         global.kind = if is_ifunc { GlobalKind::IFunc(target) } else { GlobalKind::Alias(target) };
-        global.linkage = linkage(fields.next()?)?;
+        global.linkage = linkage(fields.required()?)?;
         global.visibility = visibility(fields)?;
         if !is_ifunc {
             global.dll_storage = dll_storage(fields)?;

@@ -25,7 +25,7 @@ fn no_member() -> Error {
 }
 
 fn ordering(fields: &mut Fields<'_>) -> Result<AtomicOrdering> {
-    optional_variant(AtomicOrdering::ALL, fields.next()?, "ordering")?
+    optional_variant(AtomicOrdering::ALL, fields.required()?, "ordering")?
         .ok_or_else(|| Error::malformed("an atomic operation has no ordering"))
 }
 
@@ -47,12 +47,12 @@ impl FunctionReader<'_> {
             }
             code::BINARY => {
                 let (left, right) = (self.typed_value(fields)?, self.value(fields)?);
-                let op = values::binary_op(self.module, left.ty.id, fields.next()?)?;
+                let op = values::binary_op(self.module, left.ty.id, fields.required()?)?;
                 self.emit(op, left.ty, values::flags(op, fields.or_zero())?, &[left.value, right])?;
             }
             code::CAST => {
                 let (value, ty) = (self.typed_value(fields)?.value, self.ty(fields)?);
-                let op = Op::Cast(variant(CastOp::ALL, fields.next()?, "cast")?);
+                let op = Op::Cast(variant(CastOp::ALL, fields.required()?, "cast")?);
                 self.emit(op, ty, values::flags(op, fields.or_zero())?, &[value])?;
             }
             code::LOCATION => return self.locate(Some(*fields)),
@@ -73,7 +73,7 @@ impl FunctionReader<'_> {
             code::CALL | code::INVOKE | code::CALL_BR => {
                 Some(self.call(record.code, fields, list)?)
             }
-            code::BLOCK_COUNT => self.declare_blocks(fields.next()?).map(|()| None)?,
+            code::BLOCK_COUNT => self.declare_blocks(fields.required()?).map(|()| None)?,
             code::BUNDLE => self.bundle(fields).map(|()| None)?,
             code::BLOCK_ADDRESS_USERS => return Ok(()),
             code::DEBUG_SIMPLE_VALUE => self.debug_record(None, fields, list).map(|()| None)?,
@@ -91,14 +91,15 @@ impl FunctionReader<'_> {
 
     #[inline(always)]
     fn access(&self, fields: &mut Fields<'_>, atomic: bool) -> Result<(Access, Flags)> {
-        let (align, flags) = (alignment(fields.next()?)?, flag_if(fields.next()?, Flags::VOLATILE));
+        let (align, flags) =
+            (alignment(fields.required()?)?, flag_if(fields.required()?, Flags::VOLATILE));
         let access = if atomic { self.synchronisation(fields)? } else { Access::default() };
         Ok((Access { align, ..access }, flags))
     }
 
     fn synchronisation(&self, fields: &mut Fields<'_>) -> Result<Access> {
         let ordering = Some(ordering(fields)?);
-        let scope = entry(&self.tables.sync_scopes, fields.next()?, "scope")?;
+        let scope = entry(&self.tables.sync_scopes, fields.required()?, "scope")?;
         Ok(Access { align: None, ordering, scope })
     }
 
@@ -117,7 +118,7 @@ impl FunctionReader<'_> {
     #[inline(always)]
     fn gep(&mut self, fields: &mut Fields<'_>, list: &mut Vec<Value>) -> Result<Head> {
         let (module, types) = (self.module, &self.tables.types);
-        let (bits, source) = (fields.next()?, self.ty(fields)?);
+        let (bits, source) = (fields.required()?, self.ty(fields)?);
         let base = self.push_typed(fields, list)?.id;
         let mut id = base;
         while !fields.is_empty() {
@@ -175,12 +176,12 @@ impl FunctionReader<'_> {
                 let ty = self.push_typed(fields, list)?;
                 list.push(self.value(fields)?);
                 let result = TypePair::plain(module.with_scalar(ty.id, TypeId::I1));
-                (values::comparison(fields.next()?)?, result)
+                (values::comparison(fields.required()?)?, result)
             }
             code::PHI => {
                 let ty = self.ty(fields)?;
                 while fields.len() >= 2 {
-                    let id = self.absolute(decode_signed(fields.next()?) as u64);
+                    let id = self.absolute(decode_signed(fields.required()?) as u64);
                     list.extend([self.value_numbered(id)?, self.block(fields)?]);
                 }
                 (Op::Phi, ty)
@@ -192,7 +193,7 @@ impl FunctionReader<'_> {
             }
             code::UNARY => {
                 let ty = self.push_typed(fields, list)?;
-                (values::unary_op(fields.next()?)?, ty)
+                (values::unary_op(fields.required()?)?, ty)
             }
             code::FREEZE => (Op::Freeze, self.push_typed(fields, list)?),
             code::EXTRACT_ELEMENT => {
@@ -237,9 +238,9 @@ impl FunctionReader<'_> {
     }
 
     fn alloca(&mut self, fields: &mut Fields<'_>, list: &mut Vec<Value>) -> Result<Head> {
-        let (ty, _count_type) = (self.ty(fields)?, fields.next()?);
-        list.push(self.value_numbered(fields.next()?)?);
-        let bits = fields.next()?;
+        let (ty, _count_type) = (self.ty(fields)?, fields.required()?);
+        list.push(self.value_numbered(fields.required()?)?);
+        let bits = fields.required()?;
         if bits & alloca::EXPLICIT_TYPE == 0 {
             return Err(Error::unsupported("an alloca gives no type of its own"));
         }
@@ -270,17 +271,17 @@ impl FunctionReader<'_> {
         };
         if form == code::CMPXCHG {
             list.push(self.value(fields)?);
-            let volatile = flag_if(fields.next()?, Flags::VOLATILE);
+            let volatile = flag_if(fields.required()?, Flags::VOLATILE);
             let (mut access, failure) = (self.synchronisation(fields)?, ordering(fields)?);
-            let weak = flag_if(fields.next()?, Flags::WEAK);
+            let weak = flag_if(fields.required()?, Flags::WEAK);
             access.align = alignment(fields.or_zero())?;
             let pair = |ty| self.module.struct_type(&[ty, TypeId::I1], false);
             let result = TypePair { id: pair(ty.id), hint: pair(ty.hint) };
             return Ok((Op::CmpXchg { access, failure }, result, volatile | weak));
         }
-        let bits = fields.next()?;
+        let bits = fields.required()?;
         let op = variant(RmwOp::ALL, bits & !codes::ELEMENTWISE, "atomicrmw operation")?;
-        let volatile = flag_if(fields.next()?, Flags::VOLATILE);
+        let volatile = flag_if(fields.required()?, Flags::VOLATILE);
         let mut access = self.synchronisation(fields)?;
         access.align = alignment(fields.or_zero())?;
         Ok((
@@ -353,16 +354,16 @@ impl FunctionReader<'_> {
     ) -> Result<Head> {
         match record.code {
             code::LANDING_PAD => {
-                let (ty, flags) = (self.ty(fields)?, flag_if(fields.next()?, Flags::CLEANUP));
-                for _ in 0..fields.next()? {
-                    let _is_filter = fields.next()?;
+                let (ty, flags) = (self.ty(fields)?, flag_if(fields.required()?, Flags::CLEANUP));
+                for _ in 0..fields.required()? {
+                    let _is_filter = fields.required()?;
                     self.push_typed(fields, list)?;
                 }
                 Ok((Op::LandingPad, ty, flags))
             }
             code::CATCH_PAD | code::CLEANUP_PAD => {
                 list.push(self.value(fields)?);
-                for _ in 0..fields.next()? {
+                for _ in 0..fields.required()? {
                     self.push_typed(fields, list)?;
                 }
                 let op = if record.code == code::CATCH_PAD { Op::CatchPad } else { Op::CleanupPad };
@@ -370,7 +371,7 @@ impl FunctionReader<'_> {
             }
             code::CATCH_SWITCH => {
                 list.push(self.value(fields)?);
-                let handlers = fields.next()?;
+                let handlers = fields.required()?;
                 let unwinds = u64::from(fields.len() as u64 > handlers);
                 self.push_blocks(fields.take(handlers + unwinds)?, list)?;
                 Ok((Op::CatchSwitch, TOKEN, flag_if(unwinds, Flags::UNWINDS)))

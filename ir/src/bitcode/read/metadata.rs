@@ -83,7 +83,7 @@ impl<'a> MetadataScope<'a> {
         while let Some(kind) = fields.optional() {
             let name = tables.metadata_kinds.get(&kind);
             let kind = *name.ok_or_else(|| undefined("metadata kind", kind))?;
-            list.push(Attachment { kind, node: self.node(fields.next()?)? });
+            list.push(Attachment { kind, node: self.node(fields.required()?)? });
         }
         Ok(list)
     }
@@ -104,7 +104,7 @@ impl<'a> MetadataScope<'a> {
             match record.code {
                 code::STRINGS => self.strings(module, record)?,
                 code::VALUE => {
-                    let (_type, id) = (record.fields.next()?, record.fields.next()?);
+                    let (_type, id) = (record.fields.required()?, record.fields.required()?);
                     self.own.push(match values.find(id) {
                         Some(slot) if slot.value.is_constant() => {
                             MetadataSlot::Shared(Md::Value(slot.value))
@@ -122,7 +122,7 @@ impl<'a> MetadataScope<'a> {
                 code::NAME | code::NAMED | code::GLOBAL_ATTACHMENT => records.push(&record),
                 _ => {
                     let node = module.reserve_node();
-                    nodes.push((node, records.len()));
+                    nodes.push((node, records.count()));
                     records.push(&record);
                     self.own.push(MetadataSlot::Shared(Md::Node(node)));
                 }
@@ -140,7 +140,7 @@ impl<'a> MetadataScope<'a> {
     /// The blob holds the lengths as a bitstream, and then the characters.
     fn strings(&mut self, module: &Module, mut record: Record<'_>) -> Result<()> {
         let bad = || Error::malformed("metadata strings run past their record");
-        let (count, offset) = (record.fields.next()?, narrow(record.fields.next()?)?);
+        let (count, offset) = (record.fields.required()?, narrow(record.fields.required()?)?);
         let (lengths, mut text) = record.blob.split_at_checked(offset).ok_or_else(bad)?;
         if count > lengths.len() as u64 * 8 / 6 {
             return Err(bad());
@@ -167,12 +167,15 @@ impl<'a> MetadataScope<'a> {
         let mut read = |Record { code, mut fields, .. }| {
             match code {
                 code::NAME => name = module.symbol(fields.text()),
+                code::NAMED if name == Symbol::EMPTY => {
+                    return Err(Error::malformed("named metadata has no name"));
+                }
                 code::NAMED => {
                     let nodes = fields.0.iter().map(|&id| self.node(id)).collect::<Result<_>>()?;
                     module.named_metadata.push(NamedMetadata { name, nodes });
                 }
                 code::GLOBAL_ATTACHMENT => {
-                    let id = fields.next()?;
+                    let id = fields.required()?;
                     let global = entry(&tables.values, id, "value")?.value.as_global();
                     let global = global.ok_or_else(|| undefined("global", id))?;
                     let mut list = self.attachments(tables, fields)?;
@@ -183,7 +186,7 @@ impl<'a> MetadataScope<'a> {
             }
             Ok(())
         };
-        (0..records.len()).try_for_each(|index| {
+        (0..records.count()).try_for_each(|index| {
             read(records.get(index)).map_err(|error: Error| error.at(records.get(index).location()))
         })
     }

@@ -231,7 +231,10 @@ impl<'a> ModuleReader<'a> {
             }
             block::METADATA_KINDS => {
                 tables.stream.for_each_record(span, &mut scratch.buffer, |mut record| {
-                    let id = record.fields.next()?;
+                    let id = record.fields.required()?;
+                    if record.fields.is_empty() {
+                        return Err(Error::malformed("a kind of attachment has no name"));
+                    }
                     tables.metadata_kinds.insert(id, module.symbol(record.fields.text()));
                     Ok(())
                 })?;

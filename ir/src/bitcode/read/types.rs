@@ -86,11 +86,11 @@ impl TypeTable {
         })?;
         let parts = vec![SmallVec::new(); known.len()];
         let mut reader = TypeReader { module, table: Self::default(), known, parts, current: 0 };
-        for index in 0..records.len() {
+        for index in 0..records.count() {
             let record = records.get(index);
             let location = record.location();
             let handle = |pointee: u64| {
-                let pointee = usize::try_from(pointee).ok().filter(|&at| at < records.len())?;
+                let pointee = usize::try_from(pointee).ok().filter(|&at| at < records.count())?;
                 let name = (records.get(pointee).code == ty::OPAQUE).then(|| names[pointee])?;
                 upgrade::opaque_handle_type(module, module.bytes(name))
             };
@@ -104,8 +104,8 @@ impl TypeTable {
             reader.known[index] = Some(pair);
             reader.table.types.push(pair);
         }
-        let mut depths = vec![0; records.len()];
-        for index in 0..records.len() {
+        let mut depths = vec![0; records.count()];
+        for index in 0..records.count() {
             let found = depth(&reader.parts, &mut depths, index, limits::NESTING);
             found.map_err(|error| error.at(records.get(index).location()))?;
         }
@@ -166,11 +166,11 @@ impl TypeReader<'_> {
     fn record(&mut self, record: Record<'_>, name: Symbol) -> Result<TypePair> {
         let (module, mut fields) = (self.module, record.fields);
         let pair = match record.code {
-            ty::INT => TypePair::plain(int_type(module, fields.next()?)?),
-            ty::BYTE => TypePair::plain(module.intern_type(Type::Byte(width(fields.next()?)?))),
-            ty::POINTER => TypePair::plain(module.pointer_type(address_space(fields.next()?)?)),
+            ty::INT => TypePair::plain(int_type(module, fields.required()?)?),
+            ty::BYTE => TypePair::plain(module.intern_type(Type::Byte(width(fields.required()?)?))),
+            ty::POINTER => TypePair::plain(module.pointer_type(address_space(fields.required()?)?)),
             ty::TYPED_POINTER => {
-                let pointee = self.part(fields.next()?)?;
+                let pointee = self.part(fields.required()?)?;
                 if matches!(module.ty(pointee.id), Type::Named(_)) {
                     self.parts[self.current].clear();
                 }
@@ -178,11 +178,12 @@ impl TypeReader<'_> {
                 self.table.pointer(module, pointee.hint, address_space(fields.or_zero())?)
             }
             ty::ARRAY => {
-                let (len, element) = (fields.next()?, self.value_part(fields.next()?)?);
+                let (len, element) = (fields.required()?, self.value_part(fields.required()?)?);
                 map(element, |element| module.array_type(element, len))
             }
             ty::VECTOR => {
-                let (len, element) = (narrow(fields.next()?)?, self.value_part(fields.next()?)?);
+                let (len, element) =
+                    (narrow(fields.required()?)?, self.value_part(fields.required()?)?);
                 if len == 0 || module.member_count(element.id).is_some() {
                     return Err(Error::malformed("a vector has no lanes, or lanes with members"));
                 }
@@ -191,14 +192,14 @@ impl TypeReader<'_> {
             }
             ty::X86_MMX => TypePair::plain(module.vector_type(TypeId::I64, 1)),
             ty::STRUCT => {
-                let (packed, (ids, hints)) = (fields.next()? != 0, self.list(fields.rest())?);
+                let (packed, (ids, hints)) = (fields.required()? != 0, self.list(fields.rest())?);
                 let id = module.struct_type(&ids, packed);
                 let hint = if ids == hints { id } else { module.struct_type(&hints, packed) };
                 TypePair { id, hint }
             }
             ty::OPAQUE | ty::NAMED_STRUCT => self.named_struct(record.code, &mut fields)?,
             ty::FUNCTION => {
-                let (variadic, result) = (fields.next()? != 0, self.part(fields.next()?)?);
+                let (variadic, result) = (fields.required()? != 0, self.part(fields.required()?)?);
                 let (ids, hints) = self.list(fields.rest())?;
                 let id = module.function_type(result.id, &ids, variadic);
                 let differs = ids != hints || result.id != result.hint;
@@ -206,7 +207,7 @@ impl TypeReader<'_> {
                 TypePair { id, hint: hint.unwrap_or(id) }
             }
             ty::TARGET => {
-                let count = fields.next()?;
+                let count = fields.required()?;
                 let types = fields.take(count)?.0.iter().map(|&index| Ok(self.part(index)?.id));
                 let types = types.collect::<Result<_>>()?;
                 let ints = fields.rest().iter().map(|&int| narrow(int)).collect::<Result<_>>()?;

@@ -56,7 +56,7 @@ pub fn narrow<T: TryFrom<u64>>(number: u64) -> Result<T> {
 
 impl<'a> Fields<'a> {
     #[inline]
-    pub fn next(&mut self) -> Result<u64> {
+    pub fn required(&mut self) -> Result<u64> {
         self.optional().ok_or_else(too_short)
     }
 
@@ -125,7 +125,7 @@ impl Records {
         self.heads.push((record.code, record.bit, self.operands.len()));
     }
 
-    pub fn len(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.heads.len()
     }
 

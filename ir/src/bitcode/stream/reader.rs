@@ -319,7 +319,7 @@ impl<'a> Stream<'a> {
         loop {
             let next_target = match block.next(buffer)? {
                 Some(Entry::Record(mut record)) if record.code == SET_BLOCK_ID => {
-                    Some(record.fields.next()?)
+                    Some(record.fields.required()?)
                 }
                 Some(_) => Some(target),
                 None => None,

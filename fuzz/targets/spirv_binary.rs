@@ -1,0 +1,5 @@
+#![no_main]
+
+use spv_translate_fuzz::{pipeline, target, words};
+
+target!(pipeline::spirv, words::mutate);
