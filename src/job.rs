@@ -257,6 +257,9 @@ impl<'a> Job<'a> {
 
     fn write_ir(&mut self, mut module: Module, format: Option<Format>) -> Result<Output> {
         let version = self.options.llvm_version;
+        if format != Some(Format::Dot) {
+            self.trace.time("audit", || spv_ir::audit::audit(&module, version))?;
+        }
         self.trace.time("downgrade", || spv_ir::downgrade::downgrade(&mut module, version))?;
         let pieces = self.trace.time("write", || match format {
             None | Some(Format::Text) => text::print(&module, version),

@@ -4,6 +4,7 @@
 //! re-exported here.
 
 pub mod analysis;
+pub mod audit;
 pub mod bitcode;
 pub mod downgrade;
 pub mod entity;

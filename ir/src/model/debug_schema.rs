@@ -171,6 +171,20 @@ impl NodeKind {
         self.fields().iter().position(|&(each, _)| each == field)
     }
 
+    /// Sets of fields. LLVM refuses a node of this kind unless it has one of each set.
+    pub(super) fn needed_fields(self) -> &'static [&'static [Field]] {
+        use NodeKind::*;
+        match self {
+            Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label => {
+                &[&[Field::Scope]]
+            }
+            CompileUnit => &[&[Field::File], &[Field::Language, Field::SourceLanguageName]],
+            Generic | DerivedType | CompositeType | ImportedEntity => &[&[Field::Tag]],
+            GlobalVariableExpression => &[&[Field::Var], &[Field::Expr]],
+            _ => &[],
+        }
+    }
+
     /// The number that a field has when it is left out.
     pub fn implied(self, field: Field) -> u32 {
         match (self, field) {
@@ -181,6 +195,19 @@ impl NodeKind {
             (Self::CompileUnit, Field::SplitDebugInlining) => 1,
             (Self::GlobalVariable, Field::IsDefinition) => 1,
             _ => 0,
+        }
+    }
+}
+
+impl Field {
+    /// How many bits LLVM keeps of it, where it holds an unsigned number.
+    #[inline]
+    pub fn bits(self) -> u32 {
+        match self {
+            Self::DwoId | Self::AtomGroup => 64,
+            Self::Column | Self::Arg => 16,
+            Self::AtomRank => 8,
+            _ => 32,
         }
     }
 }

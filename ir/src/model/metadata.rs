@@ -87,6 +87,21 @@ impl Node {
     pub fn field(&self, field: Field) -> Md {
         self.kind.position(field).map_or(Md::Null, |position| self.operand(position))
     }
+
+    /// Whether it is a subprogram that has code.
+    #[inline]
+    pub fn is_definition(&self) -> bool {
+        const DEFINITION: u32 = 8;
+        self.kind == NodeKind::Subprogram
+            && matches!(self.field(Field::SpFlags), Md::Number(flags) if flags & DEFINITION != 0)
+    }
+
+    /// A field without which text cannot spell the node.
+    #[inline]
+    pub fn lacking_field(&self) -> Option<Field> {
+        let is_missing = |set: &&&[Field]| set.iter().all(|&field| self.field(field) == Md::Null);
+        self.kind.needed_fields().iter().find(is_missing).map(|set| set[0])
+    }
 }
 
 /// `!name = !{…}`.

@@ -4,7 +4,7 @@ mod big_number;
 mod float;
 mod parse;
 mod print;
-mod spelling;
+pub(crate) mod spelling;
 
 pub use parse::parse;
 pub use print::{attribute_text, print, type_name};

@@ -55,6 +55,17 @@ impl Spelling {
     }
 }
 
+pub const DW_OP_LLVM_CONVERT: u64 = 0x1001;
+
+/// How many numbers follow a DWARF operation in an expression.
+pub fn argument_count(operation: u64) -> usize {
+    match operation {
+        0x92 | 0x1000 | DW_OP_LLVM_CONVERT | 0x1006 | 0x1007 => 2,
+        0x10 | 0x11 | 0x23 | 0x70..=0x90 | 0x94 | 0x95 | 0x1002 | 0x1003 | 0x1005 => 1,
+        _ => 0,
+    }
+}
+
 /// The first of the twelve conventions that are written `riscv_vls_cc(32)`, `(64)` and so on.
 pub const RISCV_VLS_32: u16 = 112;
 

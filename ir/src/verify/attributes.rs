@@ -73,6 +73,9 @@ const NOT_FOR_RESULTS: &[AttrKind] = &[
     NoFree,
 ];
 
+/// What `allocsize` has in place of a second parameter.
+const NO_COUNT: u64 = 0xffff_ffff;
+
 const FRAME_POINTERS: [&str; 5] = ["all", "non-leaf", "non-leaf-no-reserve", "reserved", "none"];
 
 /// A set may hold at most one of each row.
@@ -127,6 +130,13 @@ impl Checker<'_> {
             ensure!(fits, "`{kind}` is no attribute of a function");
         }
         self.check_exclusive(list.function)?;
+        if let Some(positions) = module.int_attr(list.function, AllocSize) {
+            let named =
+                [positions >> 32, positions & NO_COUNT].into_iter().filter(|&at| at != NO_COUNT);
+            for ty in named.map(|at| params.get(at as usize).copied().unwrap_or(TypeId::VOID)) {
+                self.integer("a parameter that `allocsize` names", ty)?;
+            }
+        }
         let kept = module.string_attr(list.function, "frame-pointer");
         let is_known = |kept: &[u8]| FRAME_POINTERS.iter().any(|known| known.as_bytes() == kept);
         ensure!(kept.is_none_or(is_known), "`\"frame-pointer\"` must be one of {FRAME_POINTERS:?}");
@@ -181,6 +191,30 @@ impl Checker<'_> {
                 }
                 Attribute::Int(Align | AlignStack, bytes) => {
                     ensure!(bytes.is_power_of_two() && bytes <= 1 << 32, "{bytes} is no alignment");
+                }
+                Attribute::Int(Captures, parts) => {
+                    // All of an address, or of a provenance, takes in the part of it.
+                    let fits = parts < 1 << 8 && parts >> 1 & !parts & 0x55 == 0;
+                    ensure!(fits, "{parts} is no set of what a pointer captures");
+                }
+                Attribute::Int(NoFpClass, classes) => {
+                    ensure!(
+                        (1..1 << 10).contains(&classes),
+                        "{classes} is no set of float classes"
+                    );
+                }
+                Attribute::Int(Dereferenceable | DereferenceableOrNull, bytes) => {
+                    ensure!(bytes > 0, "`{kind}` needs a size above zero");
+                }
+                Attribute::Range(low, high) => {
+                    let fits = low != high || self.module.is_zero(low);
+                    ensure!(fits, "a `range` cannot end where it starts");
+                }
+                Attribute::Initializes(ref ranges) => {
+                    let bounds = ranges.iter().flat_map(|&(low, high)| [low, high]);
+                    let fits =
+                        !ranges.is_empty() && bounds.is_sorted_by(|left, right| left < right);
+                    ensure!(fits, "`initializes` needs ranges that are in order and apart");
                 }
                 _ => {}
             }

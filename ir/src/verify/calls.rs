@@ -4,7 +4,10 @@ use super::globals::Callee;
 use super::{Checker, ensure};
 use crate::entity::IdSet;
 use crate::intrinsics::Intrinsic;
-use crate::{Body, CallSiteId, ConstantKind, Error, GlobalId, InstId, Op, Result, TypeId, Value};
+use crate::{
+    Body, CallSiteId, ConstantKind, Error, FunctionType, GlobalId, InstId, Op, Result, TypeId,
+    Value,
+};
 
 impl Checker<'_> {
     #[inline]
@@ -108,8 +111,44 @@ impl Checker<'_> {
                 Ok(())
             }
             (Callee::Misdeclared(intrinsic), Some(id)) => Err(self.misdeclared(intrinsic, id)),
+            (_, None) => match module.constant_kind(operands[0]) {
+                Some(ConstantKind::InlineAsm(assembly)) => {
+                    self.check_constraints(module.bytes(assembly.constraints), signature)
+                }
+                _ => Ok(()),
+            },
             _ => Ok(()),
         }
+    }
+
+    /// Inline assembly has a constraint for each result, then each argument, then each clobber.
+    fn check_constraints(&self, constraints: &[u8], signature: &FunctionType) -> Result<()> {
+        let listed = || constraints.split(|&byte| byte == b',').filter(|_| !constraints.is_empty());
+        let is_result = |it: &[u8]| it.starts_with(b"=") && !it.starts_with(b"=*");
+        let is_spelled = |it: &[u8]| {
+            let count = |brace| it.iter().filter(|&&byte| byte == brace).count();
+            it.iter().any(|byte| !b"=~*&%".contains(byte)) && count(b'{') <= count(b'}')
+        };
+        let rank = |it: &[u8]| match it {
+            [b'=', ..] => 0,
+            [b'~', ..] => 2,
+            _ => 1,
+        };
+        let is_in_order = listed().filter(|it| !it.starts_with(b"=*")).map(rank).is_sorted();
+        let arguments = listed().filter(|it| !is_result(it) && !matches!(it, [b'~' | b'!', ..]));
+        let fields = self.module.struct_body(signature.result).map(|body| body.fields.len());
+        let results_fit = match listed().filter(|it| is_result(it)).count() {
+            0 => signature.result == TypeId::VOID,
+            1 => fields.is_none() && signature.result != TypeId::VOID,
+            count => fields == Some(count),
+        };
+        let arguments_fit = arguments.count() == signature.params.len() && !signature.variadic;
+        ensure!(
+            listed().all(is_spelled) && is_in_order && results_fit && arguments_fit,
+            "the constraints `{}` do not fit the type of this inline assembly",
+            constraints.escape_ascii()
+        );
+        Ok(())
     }
 
     #[cold]

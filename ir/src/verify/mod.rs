@@ -93,4 +93,4 @@ macro_rules! ensure {
         }
     };
 }
-use ensure;
+pub(crate) use ensure;

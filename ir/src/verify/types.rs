@@ -4,6 +4,9 @@ use super::walk::parts_first;
 use super::{Checker, ensure};
 use crate::{Error, Module, Result, Type, TypeId, limits, text};
 
+/// LLVM gives no size to the target types that start otherwise.
+const SIZED_HANDLES: [&str; 6] = ["spirv.", "dx.", "aarch64.", "amdgcn.", "riscv.", "llvm."];
+
 /// The sort of a type, or of a vector's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Class {
@@ -81,7 +84,12 @@ pub(super) fn survey(module: &Module) -> Result<Vec<Facts>> {
         table[ty.index()] = match *module.ty(ty) {
             Type::Void | Type::Label | Type::Metadata | Type::Function(_) => plain(class, false),
             Type::Token => plain(Class::Token, false),
-            Type::X86Amx | Type::Target(_) => plain(Class::Handle, true),
+            Type::X86Amx => plain(Class::Handle, true),
+            Type::Target(ref handle) => {
+                let is_named =
+                    |prefix: &&str| module.bytes(handle.name).starts_with(prefix.as_bytes());
+                plain(Class::Handle, SIZED_HANDLES.iter().any(is_named))
+            }
             Type::Int(_) => plain(Class::Int, true),
             Type::Byte(_) => plain(Class::Byte, true),
             Type::Float(_) => plain(Class::Float, true),

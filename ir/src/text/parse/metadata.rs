@@ -26,28 +26,6 @@ fn old_spelling(word: &[u8]) -> Option<u32> {
     }
 }
 
-/// Sets of fields. LLVM refuses a node of this kind unless it has one of each set.
-fn needed_fields(kind: NodeKind) -> &'static [&'static [Field]] {
-    use NodeKind::*;
-    match kind {
-        Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label => &[&[Field::Scope]],
-        CompileUnit => &[&[Field::File], &[Field::Language, Field::SourceLanguageName]],
-        Generic | DerivedType | CompositeType | ImportedEntity => &[&[Field::Tag]],
-        GlobalVariableExpression => &[&[Field::Var], &[Field::Expr]],
-        _ => &[],
-    }
-}
-
-/// How many bits LLVM keeps of a field that holds an unsigned number.
-fn field_bits(field: Field) -> u32 {
-    match field {
-        Field::DwoId | Field::AtomGroup => 64,
-        Field::Column | Field::Arg => 16,
-        Field::AtomRank => 8,
-        _ => 32,
-    }
-}
-
 impl Parser<'_, '_> {
     /// `!N = …`
     pub fn node_definition(&mut self) -> Result<()> {
@@ -140,9 +118,8 @@ impl Parser<'_, '_> {
             });
         }
         let (at, node) = (self.lex.offset(), self.fields(kind, distinct)?);
-        let is_missing = |set: &&&[Field]| set.iter().all(|&field| node.field(field) == Md::Null);
-        match needed_fields(kind).iter().find(is_missing) {
-            Some(set) => Err(error_at(at, format!("`{kind}` needs a `{}`", set[0]))),
+        match node.lacking_field() {
+            Some(field) => Err(error_at(at, format!("`{kind}` needs a `{field}`"))),
             None => Ok(node),
         }
     }
@@ -252,8 +229,8 @@ impl Parser<'_, '_> {
         let number = match ty {
             FieldType::Unsigned => {
                 let (at, number) = (self.lex.offset(), self.lex.number::<u64>()?);
-                if number.unbounded_shr(field_bits(field)) != 0 {
-                    return Err(error_at(at, format!("`{field}` has {} bits", field_bits(field))));
+                if number.unbounded_shr(field.bits()) != 0 {
+                    return Err(error_at(at, format!("`{field}` has {} bits", field.bits())));
                 }
                 number
             }

@@ -2,10 +2,8 @@
 
 use super::Writer;
 use crate::text::is_name_byte;
-use crate::text::spelling::{ENCODINGS, OPERATIONS, Spelling};
+use crate::text::spelling::{DW_OP_LLVM_CONVERT, ENCODINGS, OPERATIONS, Spelling, argument_count};
 use crate::{AttachmentsId, ConstantKind, Field, FieldType, Md, Node, NodeId, NodeKind, Symbol};
-
-const DW_OP_LLVM_CONVERT: u64 = 0x1001;
 
 /// The first LLVM that has a field, or 15 for any up to that.
 fn field_since(kind: NodeKind, field: Field) -> u32 {
@@ -58,15 +56,6 @@ fn name_since(ty: FieldType, number: u64) -> u32 {
         (FieldType::Convention, 0xc7 | 0xcc..0xff) => 22,
         (FieldType::LanguageName, 0x1d) => 23,
         _ => 15,
-    }
-}
-
-/// How many numbers follow a DWARF operation in an expression.
-fn argument_count(operation: u64) -> usize {
-    match operation {
-        0x92 | 0x1000 | DW_OP_LLVM_CONVERT | 0x1006 | 0x1007 => 2,
-        0x10 | 0x11 | 0x23 | 0x70..=0x90 | 0x94 | 0x95 | 0x1002 | 0x1003 | 0x1005 => 1,
-        _ => 0,
     }
 }
 

@@ -1,0 +1,39 @@
+//! Checks the uses of opaque structs and of images, which LLVM has narrowed over time.
+
+use crate::{ConstantKind, Error, LlvmVersion, Module, Result, Type, TypeId, text};
+
+pub(super) fn check(module: &Module, version: LlvmVersion) -> Result<()> {
+    let is_opaque =
+        |ty| matches!(module.ty(ty), Type::Named(_)) && module.struct_body(ty).is_none();
+    let is_image = |ty| {
+        matches!(module.ty(ty), Type::Target(handle)
+            if matches!(module.bytes(handle.name), b"spirv.Image" | b"spirv.SignedImage"))
+    };
+    let is_narrowed =
+        |ty| version.major() >= 21 && is_opaque(ty) || version.major() >= 18 && is_image(ty);
+    if !module.all_types().any(|(ty, _)| is_narrowed(ty)) {
+        return Ok(());
+    }
+    let fault = |what: &str, ty: TypeId| {
+        Error::unsupported(format!(
+            "{version} has no {what} of type `{}`",
+            text::type_name(module, ty)
+        ))
+    };
+    for id in module.globals() {
+        let mut params = module.signature_of(id).into_iter().flat_map(|it| &it.params);
+        if let Some(&ty) = params.find(|&&ty| is_opaque(ty) && is_narrowed(ty)) {
+            return Err(module.blame_global(fault("parameter", ty), id));
+        }
+    }
+    let faults = module.all_constants().filter_map(|(_, constant)| {
+        let what = match constant.kind {
+            ConstantKind::Zero => "zero",
+            ConstantKind::Undef | ConstantKind::Poison if is_opaque(constant.ty) => "constant",
+            _ => return None,
+        };
+        is_narrowed(constant.ty).then(|| fault(what, constant.ty))
+    });
+    // The order of constants depends on timing.
+    faults.min_by_key(|error| error.message().to_owned()).map_or(Ok(()), Err)
+}

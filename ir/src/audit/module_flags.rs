@@ -1,0 +1,53 @@
+//! Checks the named metadata whose shape LLVM prescribes.
+
+use hashbrown::HashSet;
+
+use crate::verify::ensure;
+use crate::{Error, Md, Module, NodeKind, Result};
+
+const DEBUG_INFO_VERSION: u64 = 3;
+
+/// How a flag joins with that of another module.
+mod behaviour {
+    pub const ERROR: u64 = 1;
+    pub const WARNING: u64 = 2;
+    pub const REQUIRE: u64 = 3;
+    pub const OVERRIDE: u64 = 4;
+    pub const APPEND: u64 = 5;
+    pub const APPEND_UNIQUE: u64 = 6;
+    pub const MAX: u64 = 7;
+    pub const MIN: u64 = 8;
+}
+
+/// Returns whether the module has the version of debug info that LLVM keeps.
+pub(super) fn check(module: &Module) -> Result<bool> {
+    use behaviour::*;
+    let rows = |name| module.named_nodes(name).iter().map(|&node| &*module.node(node).operands);
+    for name in ["llvm.ident", "llvm.commandline"] {
+        let fits = rows(name).all(|row| matches!(row, [Md::String(_)]));
+        ensure!(fits, "each entry of `!{name}` must be one string");
+    }
+    let (mut names, mut version) = (HashSet::new(), None);
+    for row in rows("llvm.module.flags") {
+        let &[joining, Md::String(name), value] = row else {
+            return Err(Error::malformed("a module flag must be a behaviour, a name and a value"));
+        };
+        let (joining, number) = (module.md_as_number(joining), module.md_as_number(value));
+        let fits = match (joining, module.bytes(name)) {
+            (Some(REQUIRE), _) => matches!(module.md_operands(value), [Md::String(_), _]),
+            (Some(MAX | MIN), _) | (Some(ERROR..=MIN), b"wchar_size") => number.is_some(),
+            (Some(APPEND | APPEND_UNIQUE), _) => value.as_node().is_some(),
+            (Some(ERROR | WARNING | OVERRIDE), _) => true,
+            _ => false,
+        };
+        let text = module.text(name);
+        ensure!(fits, "the module flag `{text}` has no behaviour that fits its value");
+        ensure!(joining == Some(REQUIRE) || names.insert(name), "two module flags are `{text}`");
+        version = version.or(number.filter(|_| text == "Debug Info Version"));
+    }
+    let keeps_debug_info = version == Some(DEBUG_INFO_VERSION);
+    let mut units = module.named_nodes("llvm.dbg.cu").iter().filter(|_| keeps_debug_info);
+    let fits = units.all(|&unit| module.node(unit).kind == NodeKind::CompileUnit);
+    ensure!(fits, "each entry of `!llvm.dbg.cu` must be a `DICompileUnit`");
+    Ok(keeps_debug_info)
+}
