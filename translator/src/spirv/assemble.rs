@@ -106,7 +106,11 @@ pub fn is_assembly(source: &[u8]) -> bool {
         return false;
     }
     let first: Vec<Token> = tokens(&source[..source.len().min(LONGEST_HEAD)]).take(3).collect();
-    starts_instruction(&first) && first.iter().any(|token| token.is_opcode())
+    // In IR, `=` follows the number of a node.
+    let is_raw = matches!(&first[..], [Token { text: [b'!', digits @ ..], .. }, rest @ ..]
+        if digits.iter().all(u8::is_ascii_digit)
+            && rest.first().is_none_or(|next| !next.text.starts_with(b"=")));
+    is_raw || starts_instruction(&first) && first.iter().any(|token| token.is_opcode())
 }
 
 /// `version` serves if the text names none.

@@ -8,7 +8,7 @@ use super::grammar::{self, Enumerants, OperandKind};
 use super::naming::Names;
 use super::numbers::{self, NumberType};
 use super::spec::Op;
-use super::{Entry, Id, Module, Operand, split_string};
+use super::{Entry, Id, Module, Operand, Type, split_string};
 
 impl Module {
     /// Bytes, since strings in a module need not be UTF-8.
@@ -91,10 +91,30 @@ impl Line<'_> {
             self.put(" ");
             self.put_id(ty);
         }
+        // After a raw word the grammar no longer guides an assembler.
+        let mut is_raw = false;
         for operand in operands {
+            if is_raw && !operand.is_id() {
+                operand.words.iter().for_each(|&word| self.put_number(" !", word));
+                continue;
+            }
             self.put(" ");
+            let start = self.text.len();
             self.operand(operand);
+            is_raw |= self.text.get(start) == Some(&b'!');
         }
+    }
+
+    /// Whether an assembler has read the definition of this id by now.
+    fn is_earlier(&self, id: Id) -> bool {
+        self.entry.module().definition(id).is_some_and(|it| it.offset() < self.entry.offset())
+    }
+
+    fn known_literal_type(&self) -> Option<Type<'_>> {
+        let (ty, source) = (self.entry.literal_type()?, self.entry.words()[1]);
+        let is_known = self.is_earlier(source)
+            && self.entry.module().definition(source).is_some_and(|it| ty.offset() <= it.offset());
+        is_known.then_some(ty)
     }
 
     fn operand(&mut self, operand: &Operand) {
@@ -111,11 +131,14 @@ impl Line<'_> {
                 self.put("\"");
             }
             Some(OperandKind::LiteralContextDependentNumber) => {
-                self.put(&numbers::spell(self.entry.literal_type(), operand.words))
+                self.put(&numbers::spell(self.known_literal_type(), operand.words))
             }
             Some(OperandKind::LiteralFloat) => self.put(&NumberType::Float(32).spell(&[word])),
             Some(OperandKind::LiteralExtInstInteger) => {
                 match self.entry.extended_set().and_then(|set| set.find(word)) {
+                    Some(_) if !self.is_earlier(self.entry.arguments()[0]) => {
+                        self.put_number("!", word)
+                    }
                     Some(instruction) => self.put(instruction.opname),
                     None => self.put_number("", word),
                 }
