@@ -5,13 +5,13 @@
 //! its number of lanes. No integer wider than a word is divided, switched on, or converted from
 //! or to a float. No aggregate is selected before SPIR-V 1.4. No function uses a constant
 //! expression on a type that SPIR-V lacks. An index into a vector is within it, and a kernel has
-//! no `frem`.
+//! no `frem`. A `bfloat` is only moved and converted.
 
 use hashbrown::HashSet;
 use spv_ir::upgrade::ConstantExpander;
 use spv_ir::{
-    BinaryOp, Body, Builder, CastOp, ConstantExpr, ConstantKind, InstId, IntPredicate, Module, Op,
-    Result, TypeId, Value,
+    BinaryOp, Body, Builder, CastOp, ConstantExpr, ConstantKind, FloatKind, InstId, IntPredicate,
+    Module, Op, Result, Type, TypeId, Value,
 };
 
 use super::flaws::{Flaw, Flaws};
@@ -34,6 +34,7 @@ pub fn regularize(module: &mut Module, target: &Target) -> Result<()> {
         flaws,
         selects_aggregates: target.allowance.min_version >= Version::V1_4,
         has_fmod: !target.is_shader,
+        has_bfloat: module.all_types().any(|(_, ty)| *ty == Type::Float(FloatKind::BFloat)),
     };
     expand_instructions(
         module,
@@ -68,6 +69,7 @@ struct Rules {
     flaws: Flaws,
     selects_aggregates: bool,
     has_fmod: bool,
+    has_bfloat: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -86,6 +88,7 @@ enum Fault {
     LaneIndex(u64),
     /// `OpFRem` is undefined for a divisor of zero.
     Remainder,
+    BFloatArithmetic,
 }
 
 impl Rules {
@@ -102,6 +105,11 @@ impl Rules {
         Some(match body[inst].op {
             Op::Binary(And | Or | Xor) | Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) => {
                 return None;
+            }
+            Op::Binary(_) | Op::FNeg | Op::FCmp(_)
+                if self.has_bfloat && module.float_kind(operand(0)) == Some(FloatKind::BFloat) =>
+            {
+                Fault::BFloatArithmetic
             }
             Op::Binary(op) if is_bool(ty) => Fault::BoolArithmetic(op),
             Op::Binary(op @ (UDiv | SDiv | URem | SRem)) if is_wide(ty) => Fault::WideDivision(op),
@@ -189,6 +197,19 @@ fn mend(
             b.by_lane(ty, operands, &|b, ty, lane| wide::convert(b, cast, lane[0], ty))
         }
         Fault::Remainder => library(b, OpenclStd100Op::fmod, operands),
+        // A `float` has over twice the digits, so rounding twice gives what rounding once would.
+        Fault::BFloatArithmetic => {
+            let wide = b.module.with_scalar(b.type_of(first), TypeId::FLOAT);
+            let operands: Values =
+                operands.iter().map(|&it| b.cast(CastOp::FpExt, it, wide)).collect();
+            let flags = b.body[inst].flags;
+            if let Op::FCmp(_) = op {
+                b.inst(op, ty, flags, &operands).into()
+            } else {
+                let result = b.inst(op, wide, flags, &operands);
+                b.cast(CastOp::FpTrunc, result.into(), ty)
+            }
+        }
         Fault::LaneIndex(lanes) => {
             confine_last(b, inst, operands[operands.len() - 1], lanes);
             return Ok(None);
