@@ -216,6 +216,7 @@ impl Lowering<'_> {
         given: &[Md],
         name: &str,
     ) -> Result<Words> {
+        self.note_spelled_spirv();
         let wrong = || {
             Error::malformed(format!(
                 "an entry of `!{name}` does not have the operands that SPIR-V's grammar gives it"

@@ -13,7 +13,7 @@ use crate::spirv::grammar::{self, OperandKind};
 use crate::spirv::spec::{
     AddressingModel, Capability, ExecutionMode, ExecutionModel, MemoryModel, Op, SourceLanguage,
 };
-use crate::spirv::{Need, limits};
+use crate::spirv::{Need, implied_by, limits};
 
 /// The rows of a named list, by the function that each names at `position`.
 pub type Rows<'m> = HashMap<GlobalId, Vec<&'m [Md]>>;
@@ -58,7 +58,13 @@ impl Lowering<'_> {
         if !has_entry_point {
             out.need(Capability::Linkage);
         }
-        for capability in metadata::recorded_capabilities(module) {
+        // `Shader` would put a kernel under the rules for shaders.
+        let is_fit = |&capability: &u32| {
+            const SHADER: u32 = Capability::Shader as u32;
+            self.target.is_shader
+                || capability != SHADER && !implied_by(capability).contains(&SHADER)
+        };
+        for capability in metadata::recorded_capabilities(module).filter(is_fit) {
             // One that the options rule out is missed only if something needs it.
             Some(Need::Enum(OperandKind::Capability, capability))
                 .filter(|&need| self.target.allowance.allows(need))

@@ -4,6 +4,7 @@
 //! are numbered by first use.
 
 use std::borrow::Cow;
+use std::sync::atomic::Ordering;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -19,7 +20,7 @@ use super::{Lowering, totals};
 use crate::mapping::metadata::recorded_extensions;
 use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::{Capability, Op, StorageClass};
-use crate::spirv::{Declarations, Header, Id, Need, Version, limits, string_words};
+use crate::spirv::{self, Declarations, Header, Id, Need, Version, limits, string_words};
 
 /// The parts of a module after its extensions, in their order.
 #[derive(Clone, Copy)]
@@ -150,6 +151,9 @@ pub fn link(
     let bodies = functions.iter().map(|function| &function.fragment.code.words[..]);
     totals::check(linker.bound, &linker.sections[Section::Declarations as usize], bodies)?;
     let head = linker.head()?;
+    if cx.has_spelled_spirv.load(Ordering::Relaxed) {
+        linker.validate(&head)?;
+    }
     let code = linker
         .sections
         .into_iter()
@@ -400,6 +404,21 @@ impl<'a> Linker<'a> {
         ))
         .with_help(help);
         Err(self.blamed(error, self.blame[need].0, self.blame[need].1))
+    }
+
+    /// The functions are left out, and a kernel's many names, as only shaders name members.
+    fn validate(&self, head: &[[u8; 4]]) -> Result<()> {
+        let mut words = head.to_vec();
+        for (at, section) in self.sections[..Section::Imports as usize].iter().enumerate() {
+            if self.cx.target.is_shader || at != Section::Names as usize {
+                words.extend_from_slice(section);
+            }
+        }
+        let module = spirv::Module::from_words(words.into_iter().map(u32::from_le_bytes).collect());
+        module?.validate_declarations().map_err(|error| {
+            Error::malformed(format!("the SPIR-V would be invalid: {error}"))
+                .with_help("correct the metadata or the target type that spells it")
+        })
     }
 
     /// The header, the capabilities and the extensions.

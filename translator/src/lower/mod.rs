@@ -25,6 +25,7 @@ mod loops;
 mod memory;
 mod needs;
 mod numbering;
+mod operands;
 mod reach;
 mod recorded;
 mod shader;
@@ -32,7 +33,7 @@ mod totals;
 mod types;
 mod variables;
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use hashbrown::HashMap;
 use spv_ir::interner::Interner;
@@ -66,6 +67,7 @@ pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Resul
     };
     let mut lowering = Lowering {
         debug: None,
+        has_spelled_spirv: AtomicBool::new(target.is_shader),
         module,
         target,
         decls: Interner::default(),
@@ -115,6 +117,8 @@ struct Lowering<'a> {
     spec_constants: HashMap<u32, Vec<spv_ir::NodeId>>,
     /// Whether a fence against reassociation is lost, so that fast math must not be passed on.
     drops_fences: bool,
+    /// Whether the IR has spelled out a decoration, a mode or a type, which may be a wrong one.
+    has_spelled_spirv: AtomicBool,
     decls: Interner<DeclId, Fragment>,
     types: Cache,
     pointers: Cache,
@@ -126,6 +130,13 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
+    fn note_spelled_spirv(&self) {
+        // Threads that wrote it each time would slow each other.
+        if !self.has_spelled_spirv.load(Ordering::Relaxed) {
+            self.has_spelled_spirv.store(true, Ordering::Relaxed);
+        }
+    }
+
     /// Gives a module-level fragment its id. Equal ones are declared once.
     fn declare(&self, fragment: Fragment) -> Ref {
         self.decls.intern(fragment).into()

@@ -16,6 +16,7 @@ impl Emitter<'_> {
         ty: TypeId,
         arguments: &[Value],
     ) -> Result<()> {
+        self.check_operands(operation, ty, arguments)?;
         let first = arguments.first().map_or(TypeId::VOID, |&first| self.type_of(first));
         match operation {
             Operation::Core(Op::AtomicFlagClear | Op::AtomicFlagTestAndSet) => {}

@@ -19,6 +19,7 @@ fn malformed() -> Error {
 
 impl<'a> Lowering<'a> {
     pub(super) fn recorded(&self, node: NodeId) -> Result<Ref> {
+        self.note_spelled_spirv();
         self.recorded_within(node, 0)
     }
 
@@ -91,32 +92,40 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// The grammar only tells which numbers are enumerants, since it cannot count a constant's words.
     fn recorded_operands(
         &self,
         listed: &'static [LogicalOperand],
         given: &[Md],
         depth: usize,
     ) -> Result<Words> {
+        use OperandKind::*;
         let (mut expected, mut operands) = (Expectation::new(listed), Words::new());
+        // The grammar cannot count the words of a constant.
+        let is_number = listed.first().is_some_and(|it| it.kind == LiteralContextDependentNumber);
         for &operand in given {
-            match (operand, expected.next_kind()) {
-                (Md::Node(inner), _) => {
+            let kind = expected.next_kind().or(is_number.then_some(LiteralInteger));
+            match (operand, kind.ok_or_else(malformed)?) {
+                (Md::Node(inner), kind) if is_id(kind) => {
                     operands.push(self.recorded_within(inner, depth + 1)?.into())
                 }
-                (Md::String(text), _) => operands.extend(string(self.module.bytes(text))?),
+                (Md::String(text), LiteralString) => {
+                    operands.extend(string(self.module.bytes(text))?)
+                }
                 (_, kind) => {
                     let number = metadata::word(self.module, operand)
-                        .filter(|_| !kind.is_some_and(is_id))
+                        .filter(|&number| {
+                            !is_id(kind) && kind != LiteralString && expected.saw(kind, number)
+                        })
                         .ok_or_else(malformed)?;
-                    operands.push(
-                        kind.filter(|&kind| expected.saw(kind, number))
-                            .map_or(Word::Literal(number), |kind| self.enumerant(kind, number)),
-                    );
+                    if kind == LiteralSpecConstantOpInteger {
+                        let inner = u16::try_from(number).ok().and_then(grammar::opcode);
+                        expected.continue_with(inner.ok_or_else(malformed)?.operands());
+                    }
+                    operands.push(self.enumerant(kind, number));
                 }
             }
         }
-        Ok(operands)
+        if expected.is_met() { Ok(operands) } else { Err(malformed()) }
     }
 
     /// What a shader's built-ins and image dimensions need depends on how they are used. A lifted

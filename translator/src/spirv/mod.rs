@@ -19,6 +19,7 @@ pub mod passes;
 mod profile;
 mod specialize;
 mod stable_names;
+mod validate;
 mod version;
 mod views;
 

@@ -368,7 +368,7 @@ impl Declarations {
 }
 
 /// The capabilities that come with this one, however indirectly.
-pub(super) fn implied_by(capability: u32) -> Vec<u32> {
+pub(crate) fn implied_by(capability: u32) -> Vec<u32> {
     let direct = |value| {
         grammar::find_enumerant(OperandKind::Capability, value)
             .map_or(&[][..], |found| found.capabilities)

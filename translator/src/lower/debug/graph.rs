@@ -160,7 +160,7 @@ impl<'a> Graph<'a> {
         })?;
         let File { path, source, .. } = self.file(node.field(Field::File))?;
         let file = if self.dialect().is_non_semantic() { source } else { path };
-        Some(Described { id: written.id.shared(), file: file.shared() })
+        Some(Described { id: written.id.shared(), op: written.op, file: file.shared() })
     }
 
     /// Writes a node and all that it leads to.

@@ -214,10 +214,12 @@ impl<'a> Locator<'a> {
             let place = Place::of(emitter.module, location)?
                 .written_as(emitter.module, encoding.dialect)?;
             let call = match place.inlined_at {
-                Some(call) => Some(info.nodes[call]?.id),
+                Some(call) => Some(info.nodes[call].filter(|it| it.op == DebugOp::InlinedAt)?.id),
                 None => None,
             };
-            Some((place, info.nodes[place.scope]?, call))
+            let scope = info.nodes[place.scope]
+                .filter(|it| matches!(it.op, DebugOp::Function | DebugOp::Block));
+            Some((place, scope?, call))
         });
         let scope = found.map(|(_, scope, call)| (scope.id, call));
         if std::mem::replace(&mut self.scope, scope) != scope {

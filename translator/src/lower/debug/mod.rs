@@ -21,7 +21,7 @@ use self::locations::Uses;
 use super::fragment::{Fragment, Ref, Word};
 use super::{Cache, Lowering};
 use crate::DebugFormat;
-use crate::mapping::debug::{Dialect, RECORDED_FORMAT, SETS};
+use crate::mapping::debug::{DebugOp, Dialect, RECORDED_FORMAT, SETS};
 use crate::mapping::metadata;
 use crate::spirv::{Need, Version};
 
@@ -54,6 +54,7 @@ impl Encoding {
 #[derive(Clone, Copy)]
 struct Described {
     id: Ref,
+    op: DebugOp,
     /// For a scope, what a line in it names as its file.
     file: Ref,
 }

@@ -107,6 +107,18 @@ impl Lowering<'_> {
         }
     }
 
+    /// The size of a number or a vector.
+    fn bits_of(&self, ty: Ref) -> Option<u32> {
+        match self.declared_op(ty)? {
+            Op::TypeInt | Op::TypeFloat | Op::TypeVector => match self.declared(ty)?.1[1..] {
+                [Word::Literal(bits), ..] => Some(bits),
+                [Word::Id(element), Word::Literal(len)] => self.bits_of(element)?.checked_mul(len),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
     /// Whether `OpCopyLogical` can convert one to the other.
     fn match_logically(&self, first: Ref, second: Ref) -> bool {
         match (self.declared(first), self.declared(second)) {
@@ -169,7 +181,13 @@ impl Lowering<'_> {
 impl Emitter<'_> {
     pub fn convert(&mut self, id: Ref, from: Ref, to: Ref) -> Result<Ref> {
         let cx = self.cx;
-        if let Some(id) = if from == to { Some(id) } else { cx.retyped(id, to) } {
+        if from == to {
+            return Ok(id);
+        }
+        if cx.bits_of(from) != cx.bits_of(to) {
+            return Err(misfit());
+        }
+        if let Some(id) = cx.retyped(id, to) {
             return Ok(id);
         }
         match cx.declared_op(to) {
@@ -195,7 +213,10 @@ impl Emitter<'_> {
             Some(op @ (Op::TypeInt | Op::TypeVector)) if cx.declared_op(id).is_some() && cx.declared_op(from) == Some(op) => {
                 Ok(cx.spec_op(Op::IAdd, to, &words![id, cx.blank(Op::ConstantNull, to)]))
             }
-            _ => self.emit(Op::Bitcast, to, &words![id]),
+            Some(Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypePointer | Op::TypeForwardPointer
+                | Op::TypeUntypedPointerKHR | Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV
+                | Op::TypeVectorIdEXT) => self.emit(Op::Bitcast, to, &words![id]),
+            _ => Err(misfit()),
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::lower::function::Signature;
 use crate::mapping::friendly::value_type;
 use crate::mapping::memory::space;
 use crate::mapping::metadata::{self, CONSTANTS, ENTRY_POINT};
-use crate::spirv::grammar::OperandKind;
+use crate::spirv::grammar::{self, OperandKind};
 use crate::spirv::spec::{AddressingModel, Capability, Decoration, MemoryModel, Op};
 
 /// The kept constants that have each `SpecId`.
@@ -28,6 +28,14 @@ pub fn by_spec_id(module: &Module) -> HashMap<u32, Vec<NodeId>> {
         }
     }
     found
+}
+
+/// An enumerant that metadata gives by its number.
+fn known(kind: OperandKind, value: u32) -> Result<Word> {
+    let found = grammar::find_enumerant(kind, value).map(|_| Word::Enum(kind, value));
+    found.ok_or_else(|| {
+        Error::malformed(format!("metadata names the {kind:?} {value}, which SPIR-V lacks"))
+    })
 }
 
 impl Lowering<'_> {
@@ -67,7 +75,7 @@ impl Lowering<'_> {
             );
             out.note(
                 Op::EntryPoint,
-                &words![Word::Enum(OperandKind::ExecutionModel, model), Ref::from(function)],
+                &words![known(OperandKind::ExecutionModel, model)?, Ref::from(function)],
                 &operands,
             );
         }
@@ -119,8 +127,8 @@ impl Lowering<'_> {
         }
         Ok(match metadata::pair(self.module, metadata::MEMORY_MODEL) {
             Some((addressing, memory)) => [
-                Word::Enum(OperandKind::AddressingModel, addressing),
-                Word::Enum(OperandKind::MemoryModel, memory),
+                known(OperandKind::AddressingModel, addressing)?,
+                known(OperandKind::MemoryModel, memory)?,
             ],
             None => words![AddressingModel::Logical, MemoryModel::GLSL450],
         })

@@ -1,0 +1,250 @@
+//! Input that is nearly right is refused clearly, or else gives output that can be read.
+
+use spv_translate::ir::{self, AttrKind, Attribute, LlvmVersion, Md, Module, Node, NodeKind};
+use spv_translate::{Action, Format, Job, Options, from_spirv, spirv, to_spirv};
+
+fn run(action: Action, input: impl AsRef<[u8]>, format: Format) -> Result<String, String> {
+    let output = Job::new(&Options::default()).run(&action, input.as_ref(), Some(format));
+    output.map(|it| String::from_utf8(it.into_bytes()).unwrap()).map_err(|it| it.to_string())
+}
+
+fn rewrite(ir: impl AsRef<[u8]>) -> Result<String, String> {
+    run(Action::Rewrite(Vec::new()), ir, Format::Text)
+}
+
+fn lower(ir: &str) -> Result<String, String> {
+    run(Action::ToSpirv, ir, Format::Assembly)
+}
+
+/// `sound` is accepted, and each edit of it is refused with these words.
+#[track_caller]
+fn refuses(job: impl Fn(&str) -> Result<String, String>, sound: &str, edits: &[[&str; 3]]) {
+    job(sound).unwrap();
+    for [old, new, words] in edits {
+        assert!(sound.contains(old), "{old}");
+        let error = job(&sound.replace(old, new)).expect_err(new);
+        assert!(error.contains(words), "{new}: {error}");
+    }
+}
+
+const DEBUG_INFO: &str = r#"
+    target triple = "spir64"
+    define spir_func void @inner() !dbg !4 { ret void, !dbg !6 }
+    define spir_kernel void @outer(i32 %n) !dbg !3 {
+      #dbg_value(i32 %n, !8, !DIExpression(DW_OP_plus_uconst, 1), !5)
+      call spir_func void @inner(), !dbg !5
+      ret void, !dbg !10
+    }
+    !llvm.module.flags = !{!0}
+    !llvm.dbg.cu = !{!1}
+    !0 = !{i32 2, !"Debug Info Version", i32 3}
+    !1 = distinct !DICompileUnit(language: DW_LANG_C99, file: !2, emissionKind: FullDebug)
+    !2 = !DIFile(filename: "a.c", directory: "/")
+    !3 = distinct !DISubprogram(name: "outer", file: !2, type: !11, spFlags: DISPFlagDefinition, unit: !1)
+    !4 = distinct !DISubprogram(name: "inner", file: !2, type: !11, spFlags: DISPFlagDefinition, unit: !1)
+    !5 = !DILocation(line: 1, scope: !7)
+    !6 = !DILocation(line: 2, scope: !4)
+    !7 = distinct !DILexicalBlock(scope: !3, file: !2)
+    !8 = !DILocalVariable(name: "n", scope: !3, file: !2, type: !9)
+    !9 = !DIBasicType(name: "int", size: 32, encoding: DW_ATE_signed)
+    !10 = !DILocation(line: 3, scope: !3)
+    !11 = !DISubroutineType(types: !{null})"#;
+
+#[test]
+fn debug_info_that_llvm_would_refuse_is_not_written() {
+    let edits = [
+        ["type: !9", "type: !2", "a `DILocalVariable` named `n` has a `type`"],
+        ["types: !{null}", "types: !{!2}", "has a `types`"],
+        ["Block(scope: !3", "Block(scope: !7", "lead to no function"],
+        ["line: 3, scope: !3", "line: 3, scope: !3, inlinedAt: !10", "lead to no function"],
+        ["line: 3, scope: !3", "line: 3, scope: !4", "in another function"],
+        ["\"n\", scope: !3", "\"n\", scope: !4", "`#dbg_value` must describe"],
+        ["@inner(), !dbg !5", "@inner()", "needs a `!dbg`"],
+        ["(i32 %n) !dbg !3", "(i32 %n) !dbg !4", "another function's too"],
+        ["DW_OP_plus_uconst, 1", "DW_OP_plus_uconst", "operations that do not fit"],
+        ["(name: \"int\"", "(tag: DW_TAG_member, name: \"int\"", "has a `tag`"],
+        ["directory: \"/\"", "directory: \"/\", checksum: \"0\"", "needs a `checksumkind`"],
+        ["!llvm.dbg.cu = !{!1}", "", "lacks its unit"],
+        ["!{i32 2, !\"Debug", "!{i32 9, !\"Debug", "no behaviour"],
+        ["flags = !{!0}", "flags = !{!0, !0}", "two module flags"],
+    ];
+    refuses(|ir| rewrite(ir), DEBUG_INFO, &edits);
+}
+
+#[test]
+fn debug_info_that_llvm_never_looks_at_is_no_fault() {
+    rewrite(format!("{DEBUG_INFO} !20 = !DILocation(scope: !2)")).unwrap();
+    rewrite(DEBUG_INFO.replace("type: !9", "type: !2").replace("i32 3}", "i32 2}")).unwrap();
+}
+
+#[test]
+fn a_scope_that_is_none_is_left_out_of_spirv() {
+    let scopes = |ir: &str| lower(ir).unwrap().matches("DebugScope").count();
+    for wrong in ["scope: !5", "scope: !8", "scope: !3, inlinedAt: !7"] {
+        let damaged = DEBUG_INFO.replace("line: 3, scope: !3", &format!("line: 3, {wrong}"));
+        assert_eq!(scopes(&damaged), scopes(DEBUG_INFO) - 1, "{wrong}");
+    }
+}
+
+#[test]
+fn code_that_llvm_would_refuse_is_not_written() {
+    let sound = r#"
+        %opaque = type opaque
+        define i32 @f(ptr dereferenceable(4) initializes((0, 4)) %p, i8 %n) {
+          %a = load i32, ptr %p, !tbaa !0
+          %b = call i32 asm "mov", "=r,r,~{memory}"(i32 %a)
+          store target("spirv.Image", void, 1) poison, ptr %p
+          ret i32 %b
+        }
+        !0 = !{!1, !2, i64 4}
+        !1 = !{!"pair", !3, i64 0, !2, i64 4}
+        !2 = !{!"int", !3, i64 0}
+        !3 = !{!"char", !{!"root"}, i64 0}"#;
+    let edits = [
+        ["!2, i64 4}\n        !1", "!2, i64 0}\n        !1", "no access to a scalar"],
+        ["\"int\", !3", "\"int\", !2", "no access to a scalar"],
+        ["ret i32 %b", "ret i32 %b, !tbaa !0", "cannot have a `!tbaa`"],
+        ["=r,r,", "r,", "constraints"],
+        ["=r,r,", "=r,", "constraints"],
+        ["=r,r,", "r,=r,", "constraints"],
+        ["spirv.Image", "unknown", "a type with a size"],
+        ["poison", "zeroinitializer", "has no zero"],
+        ["i8 %n", "%opaque %n", "has no parameter"],
+        ["(0, 4)", "(0, 4), (2, 8)", "in order and apart"],
+        ["i8 %n)", "i8 %n) allocsize(0)", "`allocsize`"],
+    ];
+    refuses(|ir| rewrite(ir), sound, &edits);
+}
+
+#[test]
+fn bitcode_that_text_cannot_spell_is_refused() {
+    let refusal = |damage: fn(&mut Module)| {
+        let mut module = ir::text::parse(b"declare void @f(ptr)").unwrap();
+        damage(&mut module);
+        rewrite(ir::bitcode::write(&module, LlvmVersion::default()).unwrap()).unwrap_err()
+    };
+    let unnamed = refusal(|module| module.add_named_node("", module.add_tuple([])));
+    assert!(unnamed.contains("no name"), "{unnamed}");
+    let unnamed = refusal(|module| {
+        let list = module.with_attachment(Default::default(), "", module.add_tuple([]));
+        module.global_mut(module.globals()[0]).metadata = list;
+    });
+    assert!(unnamed.contains("no name"), "{unnamed}");
+    let lacking = refusal(|module| {
+        let block = Node::specialised(NodeKind::LexicalBlock, false, &[Md::Null]);
+        module.add_named_node("blocks", module.add_node(block));
+    });
+    assert!(lacking.contains("needs a `scope`"), "{lacking}");
+    let captures = refusal(|module| {
+        let mut list = ir::AttrList::default();
+        list.set_param(0, module.intern_attr_set([Attribute::Int(AttrKind::Captures, 2)]));
+        let (id, list) = (module.globals()[0], module.intern_attr_list(list));
+        module.global_mut(id).as_function_mut().unwrap().attributes = list;
+    });
+    assert!(captures.contains("what a pointer captures"), "{captures}");
+}
+
+#[test]
+fn assembly_of_a_disordered_module_is_read_back() {
+    let cases = [
+        "OpNop %c = OpConstant %int !5 %int = OpTypeInt 32 1",
+        "OpNop %v = OpExtInst %t %set !0 %v %set = OpExtInstImport \"OpenCL.std\"",
+        "%t = OpTypeInt 8 1 %v = OpUndef %t OpSwitch %v %l !256 %l !4294967295 %l",
+        "!196607 !0 OpNop",
+    ];
+    let words =
+        |text: &[u8]| spirv::assemble(text, spirv::Version::NEWEST).unwrap().module.to_words();
+    for case in cases {
+        let text = run(Action::Rewrite(Vec::new()), case, Format::Assembly).unwrap();
+        assert_eq!(words(text.as_bytes()), words(case.as_bytes()), "{text}");
+    }
+}
+
+#[test]
+fn a_shader_that_spells_invalid_spirv_is_refused() {
+    let sound = r#"
+        target triple = "spirv-unknown-vulkan"
+        @out = external addrspace(8) global { float }, !spirv.Type !5, !spirv.Decorations !{!{i32 30, i32 0}}
+        @own = internal addrspace(10) global i32 undef
+        define spir_func void @main() {
+          %member = getelementptr { float }, ptr addrspace(8) @out, i32 0, i32 0
+          store float 1.0, ptr addrspace(8) %member
+          ret void
+        }
+        !spirv.Version = !{!0}
+        !spirv.MemoryModel = !{!1}
+        !spirv.EntryPoint = !{!2}
+        !spirv.ExecutionMode = !{!3}
+        !spirv.Constants = !{!4}
+        !0 = !{i32 1, i32 3}
+        !1 = !{i32 0, i32 1}
+        !2 = !{i32 4, ptr @main, !"main", ptr addrspace(8) @out}
+        !3 = !{ptr @main, i32 7}
+        !4 = !{!"SpecConstant", !{!{!"Decorate", i32 1, i32 9}}, !7, i32 5}
+        !5 = !{!"TypeStruct", !{!{!"Decorate", i32 2}, !{!"MemberName", i32 0, !"x"}}, !6}
+        !6 = !{!"type", float poison}
+        !7 = !{!"TypeInt", !{}, i32 32, i32 1}"#;
+    let edits = [
+        ["!1 = !{i32 0, i32 1}", "!1 = !{i32 0, i32 77}", "MemoryModel 77"],
+        ["!{i32 4, ptr", "!{i32 44, ptr", "ExecutionModel 44"],
+        ["!{i32 4, ptr", "!{i32 0, ptr", "not for this stage"],
+        ["@main, i32 7}", "@main, i32 9}", "lacks an execution mode"],
+        ["@out}", "@out, ptr addrspace(10) @own}", "not of its interface"],
+        ["!{!2}", "!{!2, !2}", "name of another"],
+        ["\"MemberName\", i32 0", "\"MemberName\", i32 1", "no member"],
+        ["\"Decorate\", i32 2}", "\"Decorate\", i32 2, i32 0}", "should spell out"],
+        ["\"Decorate\", i32 2}", "\"Decorate\", i32 6}", "should spell out"],
+        ["\"Decorate\", i32 2}", "\"Decorate\", i32 9999}", "should spell out"],
+        ["\"Decorate\", i32 2}", "\"Decorate\", i32 6, i32 4}", "cannot have it"],
+        ["{i32 30, i32 0}", "{i32 30, i32 0}, !{i32 30, i32 1}", "conflicts"],
+        ["i32 32, i32 1}", "i32 31, i32 1}", "no type that SPIR-V has"],
+        ["!7, i32 5}", "!7, i32 5, i32 0}", "does not fit its type"],
+        ["float poison", "double poison", "shape of the SPIR-V type"],
+    ];
+    refuses(lower, sound, &edits);
+}
+
+#[test]
+fn a_kernel_that_misuses_a_builtin_is_refused() {
+    let sound = r#"
+        target triple = "spir64"
+        define spir_kernel void @k(i32 %n, float %x) !reqd_work_group_size !{i32 8, i32 1, i32 1} {
+          call spir_func void @__spirv_MemoryBarrier(i32 2, i32 272)
+          %all = call spir_func i1 @__spirv_GroupNonUniformElect(i32 3)
+          %sum = call spir_func { i32, i32 } @__spirv_IAddCarry(i32 %n, i32 %n)
+          %sine = call spir_func float @__spirv_ocl_sin(float %x)
+          ret void
+        }
+        declare spir_func void @__spirv_MemoryBarrier(i32, i32)
+        declare spir_func i1 @__spirv_GroupNonUniformElect(i32)
+        declare spir_func { i32, i32 } @__spirv_IAddCarry(i32, i32)
+        declare spir_func float @__spirv_ocl_sin(float)"#;
+    let edits = [
+        ["(i32 2, ", "(i32 99, ", "a scope that SPIR-V does not have"],
+        ["i32 272", "i32 274", "two memory orders"],
+        ["Elect(i32 3)", "Elect(i32 1)", "the scope of a group"],
+        ["{ i32, i32 }", "{ i32, i8 }", "a struct of two numbers"],
+        ["float", "bfloat", "does not take `bfloat`"],
+        ["i32 8", "i32 0", "a size of zero"],
+    ];
+    refuses(lower, sound, &edits);
+}
+
+#[test]
+fn arithmetic_on_bfloat_goes_through_float() {
+    let ir = r#"
+        target triple = "spir64"
+        define spir_func i1 @f(bfloat %x) {
+          %sum = fadd bfloat %x, %x
+          %negated = fneg bfloat %sum
+          %less = fcmp olt bfloat %negated, %x
+          ret i1 %less
+        }"#;
+    let options = Options::default();
+    let lifted = from_spirv(&to_spirv(ir.as_bytes(), &options).unwrap(), &options).unwrap();
+    let lifted = String::from_utf8(lifted).unwrap();
+    for wanted in ["fadd float", "fneg float", "fcmp olt float"] {
+        assert!(lifted.contains(wanted), "{lifted}");
+    }
+    assert_eq!(lifted.matches("to bfloat").count(), 2);
+}
