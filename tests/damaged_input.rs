@@ -248,3 +248,26 @@ fn arithmetic_on_bfloat_goes_through_float() {
     }
     assert_eq!(lifted.matches("to bfloat").count(), 2);
 }
+
+#[test]
+fn sharing_that_doubles_at_each_level_is_refused() {
+    let doubled = |level: fn(usize) -> String| {
+        let levels: String = (1..50).map(level).collect();
+        let text = format!(
+            "OpCapability Addresses OpCapability Kernel OpMemoryModel Physical64 OpenCL
+            %t0 = OpTypeInt 32 0 %c0 = OpConstant %t0 2 {levels}
+            %p = OpTypePointer CrossWorkgroup %t49 %v = OpVariable %p CrossWorkgroup %c49"
+        );
+        run(Action::FromSpirv, text, Format::Text).unwrap_err()
+    };
+    let structs =
+        doubled(|n| format!("%t{n} = OpTypeStruct %t{0} %t{0} %c{n} = OpUndef %t{n} ", n - 1));
+    assert!(structs.contains("a type unfolds past the limit"), "{structs}");
+    let arrays = doubled(|n| {
+        format!(
+            "%t{n} = OpTypeArray %t{0} %c0 %c{n} = OpConstantComposite %t{n} %c{0} %c{0} ",
+            n - 1
+        )
+    });
+    assert!(arrays.contains("unfold past that of"), "{arrays}");
+}

@@ -4,6 +4,15 @@
 /// How deep types, constants and inline metadata may nest. Code may recurse over those.
 pub const NESTING: usize = 256;
 
+/// How many parts a type may have once those that it shares are written out, beyond
+/// [`UNFOLDING`] times what the module spells. Each level of sharing may double them.
+pub const UNFOLDED_TYPE_PARTS: u64 = 1 << 18;
+
+/// The same for a constant.
+pub const UNFOLDED_CONSTANT_PARTS: u64 = 1 << 22;
+
+pub const UNFOLDING: u64 = 16;
+
 /// How deep constants may nest in SPIR-V. Each level may become several in IR.
 pub const LIFTED_CONSTANT_NESTING: usize = NESTING / 4;
 

@@ -1,6 +1,8 @@
 //! Checks each constant once, however often it is used.
 
 use hashbrown::HashSet;
+use std::cell::LazyCell;
+
 use smallvec::SmallVec;
 
 use super::types::Class;
@@ -13,19 +15,27 @@ use crate::{
 impl Checker<'_> {
     pub(super) fn survey_constants(&mut self) {
         let module = self.module;
-        let mut depths: Vec<u16> = Vec::with_capacity(module.constant_count());
+        // Each one's depth, and its parts at any depth with a shared one counted each time.
+        let mut sizes: Vec<(u16, u32)> = Vec::with_capacity(module.constant_count());
+        let most_parts = LazyCell::new(|| {
+            let spelled = module.all_constants().map(|(_, it)| it.kind.operands().count() as u64);
+            limits::UNFOLDED_CONSTANT_PARTS + limits::UNFOLDING * spelled.sum::<u64>()
+        });
         self.constants.reserve(module.constant_count());
         for (_, constant) in module.all_constants() {
-            let (mut depth, mut parts_are_sound) = (0, true);
+            let (mut depth, mut unfolded, mut parts_are_sound) = (0, 1u32, true);
             for part in constant.kind.operands() {
-                let below = part.as_const().and_then(|part| depths.get(part.index()));
-                depth = depth.max(below.map_or(0, |below| below.saturating_add(1)));
+                let below = part.as_const().and_then(|part| sizes.get(part.index()));
+                depth = depth.max(below.map_or(0, |below| below.0.saturating_add(1)));
+                unfolded = unfolded.saturating_add(below.map_or(1, |below| below.1));
                 parts_are_sound &= self.sound_type(part).is_some();
             }
             let sound = parts_are_sound
                 && usize::from(depth) <= limits::NESTING
+                && (u64::from(unfolded) <= limits::UNFOLDED_CONSTANT_PARTS
+                    || unfolded < u32::MAX && u64::from(unfolded) <= *most_parts)
                 && self.check_constant(constant).is_ok();
-            depths.push(depth);
+            sizes.push((depth, unfolded));
             self.constants.push(sound.then_some(constant.ty));
         }
     }
@@ -63,8 +73,8 @@ impl Checker<'_> {
         match fault.kind() {
             ValueKind::Const(id) if id.index() < self.constants.len() => {
                 self.check_constant(self.module.constant(id)).err().unwrap_or_else(|| {
-                    let limit = limits::NESTING;
-                    Error::limit(format!("constants nest deeper than the limit of {limit}"))
+                    let (depth, parts) = (limits::NESTING, limits::UNFOLDED_CONSTANT_PARTS);
+                    Error::limit(format!("constants nest deeper than the limit of {depth}, or unfold past that of {parts} parts"))
                 })
             }
             ValueKind::Global(id)

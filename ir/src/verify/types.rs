@@ -1,5 +1,7 @@
 //! Checks every type, and notes what the other checks ask about it.
 
+use std::cell::LazyCell;
+
 use super::walk::parts_first;
 use super::{Checker, ensure};
 use crate::{Error, Module, Result, Type, TypeId, limits, text};
@@ -34,6 +36,8 @@ pub(super) struct Facts {
     pub scalable: bool,
     pub sized: bool,
     depth: u16,
+    /// Its parts at any depth, with a shared one counted each time.
+    unfolded: u32,
 }
 
 impl Facts {
@@ -72,15 +76,27 @@ pub(super) fn survey(module: &Module) -> Result<Vec<Facts>> {
             Error::malformed("a struct type holds itself").with_help("hold a pointer to it instead")
         })?;
     let (class, scalar) = (Class::NoValue, TypeId::VOID);
-    let blank = Facts { class, scalar, lanes: 0, scalable: false, sized: false, depth: 0 };
+    let blank =
+        Facts { class, scalar, lanes: 0, scalable: false, sized: false, depth: 0, unfolded: 0 };
+    let spelled =
+        LazyCell::new(|| (0..count).map(|ty| parts(TypeId::new(ty)).count() as u64).sum::<u64>());
     let mut table = vec![blank; count];
     for ty in order {
-        let depth = parts(ty).map(|part| table[part.index()].depth + 1).max().unwrap_or(0);
+        let (depth, unfolded) = parts(ty).fold((0, 1u32), |(depth, unfolded), part| {
+            let part: &Facts = &table[part.index()];
+            (depth.max(part.depth + 1), unfolded.saturating_add(part.unfolded))
+        });
+        let excess = u64::from(unfolded).saturating_sub(limits::UNFOLDED_TYPE_PARTS);
+        if excess > 0 && (unfolded == u32::MAX || excess > limits::UNFOLDING * *spelled) {
+            let limit = limits::UNFOLDED_TYPE_PARTS;
+            return Err(Error::limit(format!("a type unfolds past the limit of {limit} parts"))
+                .with_help("use an array in place of repeated members"));
+        }
         if usize::from(depth) > limits::NESTING {
             let limit = limits::NESTING;
             return Err(Error::limit(format!("types nest deeper than the limit of {limit}")));
         }
-        let plain = |class, sized| Facts { class, scalar: ty, sized, depth, ..blank };
+        let plain = |class, sized| Facts { class, scalar: ty, sized, depth, unfolded, ..blank };
         table[ty.index()] = match *module.ty(ty) {
             Type::Void | Type::Label | Type::Metadata | Type::Function(_) => plain(class, false),
             Type::Token => plain(Class::Token, false),
@@ -96,7 +112,7 @@ pub(super) fn survey(module: &Module) -> Result<Vec<Facts>> {
             Type::Pointer(_) => plain(Class::Pointer, true),
             Type::TypedPointer { .. } => plain(Class::Hint, true),
             Type::Vector { element, len, scalable } => {
-                Facts { lanes: len, scalable, depth, ..table[element.index()] }
+                Facts { lanes: len, scalable, depth, unfolded, ..table[element.index()] }
             }
             Type::Named(_) if module.struct_body(ty).is_none() => plain(Class::Aggregate, false),
             Type::Array { .. } | Type::Struct(_) | Type::Named(_) => {
