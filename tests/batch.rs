@@ -64,3 +64,10 @@ fn several_inputs_need_a_folder_for_the_outputs() {
         assert_eq!(run(folder.path(), &[], arguments).0, 2, "{arguments}");
     }
 }
+
+#[test]
+fn a_bad_file_leaves_no_folder() {
+    let folder = tempfile::tempdir().unwrap();
+    let (status, _) = run(folder.path(), &[("in/a/b/k.ll", "oops")], "--to-spirv in --out-dir out");
+    assert_eq!((status, fs::read_dir(folder.path().join("out")).unwrap().count()), (1, 0));
+}

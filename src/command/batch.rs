@@ -25,6 +25,17 @@ struct Item {
     format: Option<Format>,
 }
 
+impl Item {
+    /// Makes the subfolder only now, so that a refusal leaves none behind.
+    fn save(&self, output: &Path, pieces: &[Vec<u8>]) -> Result<()> {
+        if let Some(parent) = output.parent().filter(|_| self.output.components().count() > 1) {
+            fs::create_dir_all(parent)
+                .with_context(|| format!("cannot make {}", parent.display()))?;
+        }
+        files::write(Some(output), pieces)
+    }
+}
+
 pub fn run(task: &Task, inputs: &[PathBuf], folder: &Path, format: Option<Format>) -> Result<()> {
     let real_folder = (fs::create_dir_all(folder).and_then(|()| folder.canonicalize()))
         .with_context(|| format!("cannot make {}", folder.display()))?;
@@ -42,8 +53,10 @@ pub fn run(task: &Task, inputs: &[PathBuf], folder: &Path, format: Option<Format
         let outcome = item.as_ref().map_err(complaint).and_then(|item| {
             let told = |line| lines.push(format!("{}: {line}", item.input.display()));
             let output = folder.join(&item.output);
-            (plan.make_room(item, &output, &claims))
-                .and_then(|()| task.run(&item.input, Some(&output), item.format, told))
+            (plan.check_claims(item, &output, &claims))
+                .and_then(|()| {
+                    task.run(&item.input, item.format, |it| item.save(&output, it), told)
+                })
                 .map_err(|error| complaint(&error))
         });
         let is_done = outcome.is_ok();
@@ -143,7 +156,7 @@ impl Plan<'_> {
         claims
     }
 
-    fn make_room(&self, item: &Item, output: &Path, claims: &Claims) -> Result<()> {
+    fn check_claims(&self, item: &Item, output: &Path, claims: &Claims) -> Result<()> {
         let claimants = &claims[&as_compared(self.real_folder.join(&item.output))];
         if let Some(other) = claimants.iter().find(|&&other| !std::ptr::eq(other, item)) {
             bail!(
@@ -153,11 +166,7 @@ impl Plan<'_> {
                 other.input.display()
             );
         }
-        match output.parent().filter(|_| item.output.components().count() > 1) {
-            Some(parent) => fs::create_dir_all(parent)
-                .with_context(|| format!("cannot make {}", parent.display())),
-            None => Ok(()),
-        }
+        Ok(())
     }
 }
 

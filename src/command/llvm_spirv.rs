@@ -9,7 +9,7 @@ use spv_translate::{Action, BuiltinForm, Format, LlvmVersion, Options};
 
 use super::choices::Choices;
 use super::task::Task;
-use super::{heap, tell, threads};
+use super::{files, heap, tell, threads};
 
 const NAME: &str = "llvm-spirv";
 
@@ -87,7 +87,8 @@ pub fn run(suffix: &str) -> Result<()> {
     let output =
         format.and_then(|it| arguments.output.clone().or_else(|| default_output(input, it)));
     threads::start(None, input)?;
-    Task::new(action, options).run(input, output.as_deref(), format, tell)
+    let save = |pieces: &[Vec<u8>]| files::write(output.as_deref(), pieces);
+    Task::new(action, options).run(input, format, save, tell)
 }
 
 fn default_output(input: &Path, format: Format) -> Option<PathBuf> {

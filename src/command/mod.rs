@@ -70,7 +70,8 @@ fn run(arguments: &Arguments) -> Result<()> {
         return batch::run(&task, &arguments.inputs, folder, arguments.format());
     }
     threads::start(arguments.threads, first)?;
-    task.run(first, arguments.output.as_deref(), arguments.format(), tell)
+    let save = |pieces: &[Vec<u8>]| files::write(arguments.output.as_deref(), pieces);
+    task.run(first, arguments.format(), save, tell)
 }
 
 /// The result of an action that takes no input.

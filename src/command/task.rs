@@ -34,12 +34,12 @@ impl Task {
         }
     }
 
-    /// Gives `tell` each line for standard error, apart from the error itself.
+    /// Gives `save` the output, and `tell` each line for standard error but the error itself.
     pub fn run(
         &self,
         path: &Path,
-        destination: Option<&Path>,
         format: Option<Format>,
+        save: impl FnOnce(&[Vec<u8>]) -> Result<()>,
         tell: impl FnMut(String),
     ) -> Result<()> {
         let mut job = Job::new(&self.options);
@@ -50,7 +50,7 @@ impl Task {
             .run(&self.action, &input, format)
             .map_err(|error| Refusal::new(&error, path, &input));
         let written = result.map_err(anyhow::Error::from).and_then(|output| {
-            job.trace.time("save", || files::write(destination, &output.pieces))?;
+            job.trace.time("save", || save(&output.pieces))?;
             if self.is_only_one {
                 std::mem::forget((output, input));
             }
