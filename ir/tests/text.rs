@@ -174,3 +174,22 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_intrinsic_with_no_suffix_may_be_called_at_two_types() {
+    let text = reprint(
+        "define void @f() {
+           %a = call i32 @llvm.smax(i32 1, i32 2)
+           %b = call i64 @llvm.smax(i64 1, i64 2)
+           ret void
+         }",
+    );
+    for call in ["call i32 @llvm.smax.i32(", "call i64 @llvm.smax.i64("] {
+        assert!(text.contains(call), "{text}");
+    }
+}
+
+#[test]
+fn a_triple_must_be_utf_8() {
+    assert!(refusal(r#"target triple = "spir\FF""#).starts_with("the triple is not UTF-8"));
+}

@@ -31,7 +31,7 @@ impl Intrinsic {
         BaseName::ALL[self as usize].name()
     }
 
-    pub(super) fn from_base_name(name: &[u8]) -> Option<Self> {
+    pub(crate) fn from_base_name(name: &[u8]) -> Option<Self> {
         BaseName::from_name(name).map(|base| Self::ALL[base as usize])
     }
 

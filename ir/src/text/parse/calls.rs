@@ -4,6 +4,7 @@ use super::Parser;
 use super::body::Parsed;
 use super::lexer::{Lexer, error_at};
 use super::types::{Written, WrittenList};
+use crate::intrinsics::Intrinsic;
 use crate::{
     AttrList, AttrSetId, Bundle, CallSite, CallSiteId, CallingConv, ConstantKind, DebugIntrinsic,
     DebugRecord, Flags, Function, Global, GlobalId, GlobalKind, InlineAsm, NodeId, Op, Result,
@@ -223,7 +224,14 @@ impl<'a> Parser<'a, '_> {
         head: &Head<'a>,
     ) -> Result<GlobalId> {
         let (module, signature) = (self.module, self.module.call_site(site).signature);
-        let id = module.global_or_insert_with(module.symbol(name), || {
+        // A name with no suffix stands for one declaration for each type that it is called with.
+        let full_name = Intrinsic::from_base_name(name).and_then(|intrinsic| {
+            Some(
+                intrinsic.full_name(module, &intrinsic.fits(module, module.signature(signature)?)?),
+            )
+        });
+        let name = module.symbol(full_name.as_deref().unwrap_or(name));
+        let id = module.global_or_insert_with(name, || {
             let kind = GlobalKind::Function(Function::default());
             let mut global = Global::new(Symbol::EMPTY, signature, kind);
             global.address_space = module.data_layout().program_space;
