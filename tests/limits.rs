@@ -197,3 +197,37 @@ fn each_arm_of_a_wide_switch_keeps_its_own_inlined_value() {
     assert_eq!(argument_counts(&module, Op::Phi), [2 * 1101]);
     assert!(argument_counts(&module, Op::Constant).len() >= 1100);
 }
+
+#[test]
+fn too_many_local_variables_are_refused() {
+    let code = format!("{}%r = add i32 %v0, 1", "alloca i32\n".repeat(524_288));
+    assert_refused(&program(KERNEL, &code, ""), "524287 local variables");
+}
+
+#[test]
+fn too_many_execution_modes_are_refused() {
+    let with_modes = |count| {
+        let rows = each(count, "!{i} = !{ptr @main, i32 35, i32 {j}}", "\n");
+        let modes = format!("!spirv.ExecutionMode = !{{{}}}\n{rows}", each(count, "!{i}", ", "));
+        program(KERNEL, "%r = add i32 %v0, 1", &modes)
+    };
+    lowered(&with_modes(255));
+    assert_refused(&with_modes(256), "255 execution modes");
+}
+
+#[test]
+fn the_deepest_constants_lift_back() {
+    let step = "getelementptr (i32, ptr addrspace(1) ";
+    let address = format!("{}@first{}", step.repeat(250), ", i64 1)".repeat(250));
+    let rest = format!(
+        "%t0 = type {{i32}}\n{}\n@deep = addrspace(1) global {}i32 7{}
+         @first = addrspace(1) global i32 0\n@far = addrspace(1) global ptr addrspace(1) {address}",
+        each(250, "%t{j} = type {%t{i}}", "\n"),
+        (0..=250).rev().map(|at| format!("%t{at} {{")).collect::<String>(),
+        "}".repeat(251)
+    );
+    let spirv =
+        run(Action::ToSpirv, program(KERNEL, "%r = add i32 %v0, 1", &rest).as_bytes(), None);
+    let ir = String::from_utf8(run(Action::FromSpirv, &spirv.unwrap(), None).unwrap()).unwrap();
+    assert!(ir.contains(&format!("i32 7{}", " }".repeat(251))), "{ir}");
+}

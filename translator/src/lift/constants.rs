@@ -16,6 +16,13 @@ pub fn needs_specialising(what: &str) -> Error {
     .with_help("--spirv-target-env=CL2.0 gives such constants their default values")
 }
 
+fn nested(value: Value, depth: usize) -> Result<Meaning> {
+    if depth > limits::NESTING {
+        return Err(Error::limit(format!("constants nest more than {} deep", limits::NESTING)));
+    }
+    Ok(Meaning::Value(value, depth as u16))
+}
+
 impl<'a> Lifter<'a> {
     pub(super) fn make_constant(&mut self, entry: Entry<'a>, op: Op) -> Result<Meaning> {
         let ty = self.type_of(entry)?.ty;
@@ -96,12 +103,12 @@ impl<'a> Lifter<'a> {
         )
     }
 
-    /// How deep a constant of these operands nests; `None` if one of them must be computed.
+    /// How deep the deepest of these operands nests; `None` if one of them must be computed.
     fn depth_over(&self, operands: impl Iterator<Item = Id>) -> Result<Option<u16>> {
         let mut depth = 0;
         for id in operands {
             match self.meaning(id)? {
-                Meaning::Value(_, nested) => depth = depth.max(nested + 1),
+                Meaning::Value(_, nested) => depth = depth.max(nested),
                 Meaning::Computed => return Ok(None),
                 Meaning::Type(_) => {}
                 _ => {
@@ -110,13 +117,6 @@ impl<'a> Lifter<'a> {
                     )));
                 }
             }
-        }
-        // One operation may become a few, so the IR nests deeper than this counts.
-        if usize::from(depth) > limits::LIFTED_CONSTANT_NESTING {
-            return Err(Error::limit(format!(
-                "constants nest more than {} deep",
-                limits::LIFTED_CONSTANT_NESTING
-            )));
         }
         Ok(Some(depth))
     }
@@ -146,7 +146,7 @@ impl<'a> Lifter<'a> {
         ) {
             return Err(entry.malformed("has members that do not fit its type"));
         }
-        Ok(Meaning::Value(self.module.const_aggregate(ty, &members), depth))
+        nested(self.module.const_aggregate(ty, &members), usize::from(depth) + 1)
     }
 
     /// Lifts the operation as it would be in a function, and makes constants of the result.
@@ -159,19 +159,23 @@ impl<'a> Lifter<'a> {
             return Ok(Meaning::Computed);
         };
         self.has_expressions = true;
-        Ok(self.fold(entry, false)?.map_or(Meaning::Computed, |value| Meaning::Value(value, depth)))
+        match self.fold(entry, false)? {
+            Some((value, steps)) => nested(value, usize::from(depth) + steps),
+            None => Ok(Meaning::Computed),
+        }
     }
 
     /// The number that a constant has if nothing is specialised.
     pub(super) fn default_number(&self, id: Id) -> Result<u64> {
         let value = self.fold(self.definition(id)?, true)?;
-        let number = value.and_then(|value| self.module.as_bits(value));
+        let number = value.and_then(|(value, _)| self.module.as_bits(value));
         number
             .ok_or_else(|| Error::unsupported(format!("the default of %{id} cannot be worked out")))
     }
 
-    /// `None` if it takes a call, other than one that `at_defaults` gives a value.
-    fn fold(&self, entry: Entry<'a>, at_defaults: bool) -> Result<Option<Value>> {
+    /// The constant, and how many of IR's operations make it. `None` if it takes a call, other than
+    /// one that `at_defaults` gives a value.
+    fn fold(&self, entry: Entry<'a>, at_defaults: bool) -> Result<Option<(Value, usize)>> {
         let mut scratch = Scratch::default();
         let mut lifter = BodyLifter::new(self, &mut scratch, entry, &[]);
         let result = lifter.value(entry.result().unwrap_or(0))?;
@@ -209,6 +213,6 @@ impl<'a> Lifter<'a> {
                 folded.unwrap_or_else(|| self.module.const_expr(ty, op, flags, &operands)),
             );
         }
-        Ok(Some(constants.resolve(result)))
+        Ok(Some((constants.resolve(result), body.insts().count())))
     }
 }
