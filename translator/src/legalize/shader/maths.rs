@@ -1,4 +1,5 @@
-//! Turns the intrinsics that a kernel would take from OpenCL.std into GLSL.std.450.
+//! Turns the intrinsics that a kernel would take from OpenCL.std into GLSL.std.450, and keeps
+//! arithmetic away from the operands for which only Vulkan leaves it undefined.
 //!
 //! Requires: types are legal. The expansions that ran before may have called OpenCL.std too.
 
@@ -48,20 +49,20 @@ pub fn lower_maths(module: &mut Module, target: &Target) -> Result<()> {
             plans[id] = Cl::from_u32(number);
         }
     }
-    // Vulkan leaves the remainder of a negative number undefined.
-    let is_remainder = |op| op == spv_ir::Op::Binary(BinaryOp::SRem) && !target.is_lifted;
+    let needs_guard = |op| {
+        use spv_ir::Op::{Binary, Cast};
+        matches!(op, Binary(BinaryOp::SRem) | Cast(CastOp::FpToSi | CastOp::FpToUi))
+    };
     expand_instructions(
         module,
         |_| !plans.is_empty() || !target.is_lifted,
         |module, body, inst| {
-            is_remainder(body[inst].op)
+            needs_guard(body[inst].op) && !target.is_lifted
                 || module.callee(body, inst).is_some_and(|id| plans[id].is_some())
         },
         |b, _, inst, operands| {
             let Some(op) = operands[0].as_global().and_then(|id| plans[id]) else {
-                let quotient = b.binary(BinaryOp::SDiv, operands[0], operands[1]);
-                let whole = b.mul(quotient, operands[1]);
-                return Ok(Some(b.sub(operands[0], whole)));
+                return Ok(guard(b, inst, operands));
             };
             let arguments = &operands[1..=b.module.call_arguments(b.body, inst).len()];
             let result = integers(b, op, arguments)
@@ -74,6 +75,36 @@ pub fn lower_maths(module: &mut Module, target: &Target) -> Result<()> {
             })
         },
     )
+}
+
+/// What replaces the instruction, unless it is mended in place.
+fn guard(b: &mut Builder, inst: InstId, operands: &[Value]) -> Option<Value> {
+    // Vulkan leaves the remainder of a negative number undefined.
+    if let &[left, right] = operands {
+        let quotient = b.binary(BinaryOp::SDiv, left, right);
+        let whole = b.mul(quotient, right);
+        return Some(b.sub(left, whole));
+    }
+    let is_signed = b.body[inst].op == spv_ir::Op::Cast(CastOp::FpToSi);
+    b.body.operands_mut(inst)[0] =
+        within_integers(b, operands[0], b.width(inst.into()), is_signed)?;
+    None
+}
+
+/// The nearest float that an integer can hold. Converting any other only gives poison in LLVM,
+/// but leaves all of a shader's behaviour undefined.
+fn within_integers(b: &mut Builder, x: Value, bits: u32, is_signed: bool) -> Option<Value> {
+    let ty = b.type_of(x);
+    let (greatest, epsilon) = match b.module.scalar_type(ty) {
+        TypeId::HALF => (65504.0, 2f64.powi(-10)),
+        TypeId::FLOAT => (f32::MAX.into(), f32::EPSILON.into()),
+        TypeId::DOUBLE => (f64::MAX, f64::EPSILON),
+        _ => return None,
+    };
+    let bound = 2f64.powi((bits - u32::from(is_signed)) as i32);
+    let low = b.module.const_float(ty, if is_signed { -bound.min(greatest) } else { 0.0 })?;
+    let high = b.module.const_float(ty, (bound * (1.0 - epsilon / 2.0)).min(greatest))?;
+    Some(glsl(b, Glsl::NClamp, &[x, low, high]))
 }
 
 fn integers(b: &mut Builder, op: Cl, arguments: &[Value]) -> Option<Value> {
@@ -123,7 +154,13 @@ fn floats(b: &mut Builder, op: Cl, arguments: &[Value]) -> Option<Value> {
         (Cl::fma | Cl::mad, _) => Glsl::Fma,
         (Cl::fmax, _) => Glsl::NMax,
         (Cl::fmin, _) => Glsl::NMin,
-        (Cl::frexp, _) => Glsl::Frexp,
+        // GLSL's is undefined for an infinity and for NaN, which C's returns.
+        (Cl::frexp, &[x, _]) => {
+            let (split, size) = (glsl(b, Glsl::Frexp, arguments), glsl(b, Glsl::FAbs, &[x]));
+            let infinity = b.module.const_float(b.type_of(x), f64::INFINITY)?;
+            let is_finite = b.fcmp(FloatPredicate::Olt, size, infinity);
+            return Some(b.select(is_finite, split, x));
+        }
         (Cl::ldexp, &[x, exponent]) => return scale(b, x, exponent),
         (Cl::modf, _) => Glsl::Modf,
         (Cl::rint, _) => Glsl::RoundEven,
@@ -230,16 +267,21 @@ fn angle(b: &mut Builder, y: Value, x: Value) -> Option<Value> {
     Some(glsl(b, Glsl::Atan2, &[y, x]))
 }
 
-/// C's `pow`. GLSL's is undefined for a negative base, and for zero to the power of zero.
+/// C's `pow`. GLSL's is undefined for a negative base, and for zero to a power that is not positive.
 fn power(b: &mut Builder, x: Value, y: Value, is_odd: Option<Value>) -> Option<Value> {
-    let float = |number| b.module.const_float(b.type_of(x), number);
+    let (module, ty) = (b.module, b.type_of(x));
+    let float = |number| module.const_float(ty, number);
     let (zero, half, one, nan) = (float(0.0)?, float(0.5)?, float(1.0)?, float(f64::NAN)?);
     let has_fraction = |b: &mut Builder, value| {
         let whole = glsl(b, Glsl::Trunc, &[value]);
         b.fcmp(FloatPredicate::One, whole, value)
     };
     let size = glsl(b, Glsl::FAbs, &[x]);
-    let plain = glsl(b, Glsl::Pow, &[size, y]);
+    let (raised, infinity) = (glsl(b, Glsl::Pow, &[size, y]), float(f64::INFINITY)?);
+    let (is_zero, is_inverse) =
+        (b.fcmp(FloatPredicate::Oeq, x, zero), b.fcmp(FloatPredicate::Olt, y, zero));
+    let is_pole = b.and(is_zero, is_inverse);
+    let plain = b.select(is_pole, infinity, raised);
     let is_odd = is_odd.unwrap_or_else(|| {
         let halved = b.binary(BinaryOp::FMul, y, half);
         has_fraction(b, halved)

@@ -25,6 +25,7 @@ use spv_ir::{
 };
 
 use self::access::{Accessor, Job, branch, padding};
+use self::offsets::gcd;
 use self::places::{Place, Places};
 use self::roots::Roots;
 use self::shapes::{Parts, Shape, store_size, stored_handle};
@@ -240,8 +241,19 @@ impl Places<'_> {
         {
             return Err(unresolved());
         }
-        let (left, right) = (left.offset.count(b, 1), right.offset.count(b, 1));
-        Ok(b.icmp(predicate, left, right))
+        // A pointer may lie before its variable, so offsets have a sign. Counting in the largest
+        // unit that serves keeps those of a buffer of over 2 GiB from taking one.
+        let offsets = [&left.offset, &right.offset];
+        let unit = offsets.iter().fold(0, |unit, it| gcd(unit, gcd(it.step(), it.constant)));
+        let [left, right] = offsets.map(|offset| offset.count(b, unit.max(1)));
+        let signed = match predicate {
+            IntPredicate::Ugt => IntPredicate::Sgt,
+            IntPredicate::Uge => IntPredicate::Sge,
+            IntPredicate::Ult => IntPredicate::Slt,
+            IntPredicate::Ule => IntPredicate::Sle,
+            other => other,
+        };
+        Ok(b.icmp(signed, left, right))
     }
 
     fn resource_operation(
