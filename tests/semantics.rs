@@ -279,3 +279,92 @@ fn an_exception_to_default_fast_math_comes_back() {
     assert!(text.contains("FPFastMathDefault") && text.contains("FPFastMathMode None"), "{text}");
     assert!(!text.contains("ContractionOff"), "{text}");
 }
+
+#[test]
+fn a_shader_converts_only_floats_that_fit() {
+    let bounds = |from: &str, cast: &str| {
+        let body = format!("%x = uitofp i32 %n to {from}\n%r = {cast} {from} %x to i32");
+        let text = assembly(&shader(&body), "");
+        let clamp = operands(&text, "OpExtInst").remove(0);
+        assert_eq!(clamp[2], "NClamp");
+        [4, 5].map(|at| clamp[at].parse::<f64>().unwrap())
+    };
+    assert_eq!(bounds("float", "fptosi").map(|it| it as f32), [-2147483648.0, 2147483520.0]);
+    assert_eq!(bounds("float", "fptoui").map(|it| it as f32), [0.0, 4294967040.0]);
+    assert_eq!(bounds("double", "fptosi").map(f64::trunc), [-2147483648.0, 2147483647.0]);
+}
+
+#[test]
+fn glsl_s_undefined_results_are_replaced() {
+    let choices = |call: &str| {
+        let body = format!("%x = bitcast i32 %n to float\n{call}\n%r = bitcast float %a to i32");
+        operands(&assembly(&shader(&body), ""), "OpSelect")
+    };
+    let power = choices("%a = call float @llvm.pow.f32(float %x, float %x)");
+    assert_eq!(power[0][1..], ["OpLogicalAnd", "0x1p+128", "OpExtInst"]);
+    let split = choices(
+        "%both = call {float, i32} @llvm.frexp.f32.i32(float %x)
+         %a = extractvalue {float, i32} %both, 0",
+    );
+    assert_eq!(split[0][1..], ["OpFOrdLessThan", "OpExtInst", "OpBitcast"]);
+}
+
+#[test]
+fn a_pointer_before_its_variable_is_the_lesser() {
+    let body = "%base = alloca [4 x i32]
+                %p = getelementptr i32, ptr %base, i32 %n
+                %before = getelementptr i32, ptr %base, i32 -1
+                %is_past = icmp ugt ptr %p, %before
+                %r = zext i1 %is_past to i32";
+    let text = assembly(&shader(body), "");
+    assert_eq!(operands(&text, "OpSGreaterThan")[0][1..], ["OpLoad", "4294967295"]);
+}
+
+const POINTERS: &str = r#"extensions: "+SPV_INTEL_function_pointers""#;
+
+#[test]
+fn a_call_through_a_pointer_passes_by_value() {
+    let ir = kernel(
+        "%pair = alloca [2 x i32]
+         %slot = alloca ptr
+         store ptr @change, ptr %slot
+         %callee = load ptr, ptr %slot
+         call void %callee(ptr byval([2 x i32]) %pair)",
+    ) + "define internal void @change(ptr byval([2 x i32]) %pair) {
+           store i32 1, ptr %pair
+           ret void
+         }";
+    let text = assembly(&ir, POINTERS);
+    let pointer = text.lines().find(|it| it.contains("OpConstantFunctionPointerINTEL")).unwrap();
+    assert!(pointer.ends_with("%change_thunk"), "{text}");
+    // Another producer takes the address of the function itself.
+    let ir = lifted(&text.replace(pointer, pointer.trim_end_matches("_thunk")));
+    assert!(ir.contains("@change.thunk") && !ir.contains("ptr @change,"), "{ir}");
+    assert!(ir.contains("@change(ptr byval([2 x i32]) "), "{ir}");
+}
+
+#[test]
+fn an_unknown_callee_cannot_be_passed_a_value_in_memory() {
+    for attribute in ["byval", "sret"] {
+        let ir = kernel(&format!(
+            "%slot = alloca i32
+             %callee = load ptr, ptr addrspace(1) %p
+             call void %callee(ptr {attribute}(i32) %slot)"
+        ));
+        assert!(refusal(&ir, POINTERS).contains("cannot pass `byval` or `sret`"));
+    }
+}
+
+#[test]
+fn a_kind_of_auxiliary_data_must_be_utf_8() {
+    let ir = |kind: &str| {
+        format!("target triple = \"spir64\"\ndefine void @f() !{kind} !{{}} {{ ret void }}")
+    };
+    let auxdata = "preserve_auxdata: true";
+    assert!(refusal(&ir(r"odd\FF"), auxdata).contains("no string that SPIR-V can hold"));
+    let mut binary = to_spirv(ir("odd").as_bytes(), &options(auxdata)).unwrap();
+    let at = binary.windows(3).position(|it| it == b"odd").unwrap();
+    binary[at] = 0xff;
+    let error = from_spirv(&binary, &options(auxdata)).unwrap_err();
+    assert!(error.message().contains("no auxiliary data that we know"), "{error}");
+}

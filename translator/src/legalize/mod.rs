@@ -22,3 +22,4 @@ mod wide_branches;
 
 pub use flow::draw;
 pub use registry::*;
+pub(crate) use whole::add_lifted_thunks;

@@ -29,12 +29,12 @@ use spv_ir::{Error, Module, Result, SourceForm, Value, parallel};
 
 use self::globals::{Callable, Linkages};
 use self::types::LiftedType;
-use crate::legalize::opencl;
+use crate::legalize::{add_lifted_thunks, opencl};
 use crate::mapping::debug::SETS;
 use crate::mapping::friendly::Set;
 use crate::mapping::signatures::is_foreign_number;
 use crate::spirv::grammar::Class;
-use crate::spirv::spec::Op;
+use crate::spirv::spec::{Capability, Op};
 use crate::spirv::{self, Annotations, Entry, EntryId, Id, split_string};
 use crate::{BuiltinForm, Options};
 
@@ -93,6 +93,10 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         spv_ir::upgrade::upgrade(&mut module, &Default::default())?;
     }
     spv_ir::verify::verify(&module)?;
+    let mut capabilities = spirv.top_level().take_while(|entry| entry.is(Op::Capability));
+    if capabilities.any(|it| it.arguments() == [Capability::FunctionPointersINTEL as u32]) {
+        add_lifted_thunks(&mut module)?;
+    }
     if !is_shader && !options.keeps_built_in_variables() {
         opencl::read_built_ins_by_calls(&mut module)?;
     }

@@ -4,7 +4,7 @@
 //! that switches on that number among the functions of its type, and traps on any other.
 
 use hashbrown::HashMap;
-use spv_ir::entity::SideTable;
+use spv_ir::entity::{IdSet, SideTable};
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{
     Body, Builder, CastOp, Error, Flags, GlobalId, InstId, Module, Op, Position, Replacements,
@@ -28,13 +28,12 @@ pub fn dispatch(module: &mut Module, target: &Target, graph: &CallGraph) -> Resu
         return Ok(false);
     }
     let mut numbers = Numbers::new();
-    let mut candidates = HashMap::<TypeId, Vec<GlobalId>>::new();
+    let candidates = Candidates::of(module, graph);
     for (place, &function) in (1_u32..).zip(&graph.address_taken) {
         // A block's literal names its function, but calls of a block are direct.
         let is_idle =
             !has_calls && module.text(module.global(function).name()).contains("_block_invoke");
         numbers[function] = if is_idle { 0 } else { place.saturating_mul(SPACING) };
-        candidates.entry(module.global(function).value_type).or_default().push(function);
     }
 
     let mut dispatchers = HashMap::<TypeId, GlobalId>::new();
@@ -43,12 +42,7 @@ pub fn dispatch(module: &mut Module, target: &Target, graph: &CallGraph) -> Resu
             let Some(body) = module.body(id) else { continue };
             let Some(site) = body[call].op.call_site() else { continue };
             let signature = module.call_site(site).signature;
-            let is_given = body.operands(call)[0].as_param().is_some()
-                && !graph.is_called(id)
-                && numbers[id] == 0
-                && !module.global(id).linkage.is_local();
-            let is_fixed = module.signature(signature).is_some_and(|it| !it.variadic);
-            let Some(callees) = candidates.get(&signature).filter(|_| is_fixed && !is_given) else {
+            let Some(callees) = candidates.callees(module, graph, id, call) else {
                 let error =
                     needs_extension("this calls a function that is not known to be in the module");
                 return Err(module.blame_global(module.blame_inst(error, body, call), id));
@@ -58,11 +52,66 @@ pub fn dispatch(module: &mut Module, target: &Target, graph: &CallGraph) -> Resu
             }
         }
     }
+    refuse_handing_over(module, graph)?;
+    replace_addresses(module, graph, |module, value| numbered(module, &numbers, value))?;
     module.edit_bodies(
         |_| true,
         |module, id, body| {
-            number_operands(module, body, &graph.uses[id].addresses, &numbers)?;
             call_dispatchers(module, body, &graph.uses[id].indirect_calls, &dispatchers);
+            Ok(())
+        },
+    )?;
+    Ok(true)
+}
+
+/// The functions whose address is taken.
+pub struct Candidates {
+    all: IdSet<GlobalId>,
+    by_type: HashMap<TypeId, Vec<GlobalId>>,
+}
+
+impl Candidates {
+    pub fn of(module: &Module, graph: &CallGraph) -> Self {
+        let mut by_type = HashMap::<_, Vec<_>>::new();
+        for &function in &graph.address_taken {
+            by_type.entry(module.global(function).value_type).or_default().push(function);
+        }
+        Self { all: graph.address_taken.iter().copied().collect(), by_type }
+    }
+
+    /// What a call through a pointer may reach; `None` if that seems to lie in another module.
+    pub fn callees(
+        &self,
+        module: &Module,
+        graph: &CallGraph,
+        caller: GlobalId,
+        call: InstId,
+    ) -> Option<&[GlobalId]> {
+        let body = module.body(caller)?;
+        let signature = module.call_site(body[call].op.call_site()?).signature;
+        let is_given = body.operands(call)[0].as_param().is_some()
+            && !graph.is_called(caller)
+            && !self.all.contains(caller)
+            && !module.global(caller).linkage.is_local();
+        let is_fixed = !module.signature(signature)?.variadic;
+        self.by_type.get(&signature).filter(|_| is_fixed && !is_given).map(Vec::as_slice)
+    }
+}
+
+/// Replaces the addresses of functions, in code and in initialisers.
+pub fn replace_addresses(
+    module: &mut Module,
+    graph: &CallGraph,
+    replace: impl Fn(&Module, Value) -> Option<Value> + Sync,
+) -> Result<()> {
+    module.edit_bodies(
+        |_| true,
+        |module, id, body| {
+            let mut done = HashMap::new();
+            for &(inst, position) in &graph.uses[id].addresses {
+                let operand = &mut body.operands_mut(inst)[position];
+                *operand = module.map_constant(*operand, &mut done, &|it| replace(module, it));
+            }
             Ok(())
         },
     )?;
@@ -70,11 +119,11 @@ pub fn dispatch(module: &mut Module, target: &Target, graph: &CallGraph) -> Resu
     for id in module.globals() {
         let variable = module.global(id).as_variable().filter(|_| !is_for_llvm(module, id));
         if let Some(old) = variable.and_then(|variable| variable.initializer) {
-            let new = module.map_constant(old, &mut done, &|it| numbered(module, &numbers, it));
+            let new = module.map_constant(old, &mut done, &|it| replace(module, it));
             module.global_mut(id).operands_mut().for_each(|initializer| *initializer = new);
         }
     }
-    Ok(true)
+    Ok(())
 }
 
 fn needs_extension(message: &str) -> Error {
@@ -91,23 +140,15 @@ fn numbered(module: &Module, numbers: &Numbers, value: Value) -> Option<Value> {
     Some(if number == 0 { module.zero(ty) } else { pointer() })
 }
 
-fn number_operands(
-    module: &Module,
-    body: &mut Body,
-    operands: &[(InstId, usize)],
-    numbers: &Numbers,
-) -> Result<()> {
-    let mut done = HashMap::new();
-    for &(inst, position) in operands {
-        let is_import = |id| {
-            module.is_declaration(id) && !is_for_llvm(module, id) && !ends_work_item(module, id)
-        };
-        if module.callee(body, inst).is_some_and(is_import) {
+fn refuse_handing_over(module: &Module, graph: &CallGraph) -> Result<()> {
+    let is_import =
+        |id| module.is_declaration(id) && !is_for_llvm(module, id) && !ends_work_item(module, id);
+    for (id, body) in module.bodies() {
+        let mut users = graph.uses[id].addresses.iter().map(|&(inst, _)| inst);
+        if let Some(call) = users.find(|&inst| module.callee(body, inst).is_some_and(is_import)) {
             let error = needs_extension("this hands a function's address to another module");
-            return Err(module.blame_inst(error, body, inst));
+            return Err(module.blame_global(module.blame_inst(error, body, call), id));
         }
-        let operand = &mut body.operands_mut(inst)[position];
-        *operand = module.map_constant(*operand, &mut done, &|it| numbered(module, numbers, it));
     }
     Ok(())
 }

@@ -22,6 +22,7 @@ mod signatures;
 mod space_flow;
 mod spaces;
 mod specialize;
+mod thunks;
 mod traps;
 
 pub use aliases::resolve as resolve_aliases;
@@ -33,6 +34,7 @@ pub use kernels::select_kernels;
 pub use layout::keep_layout;
 pub use prune::{prune_to, reached_from};
 pub use spaces::infer_address_spaces;
+pub use thunks::add_lifted_thunks;
 
 use spv_ir::{Module, Result};
 
@@ -42,10 +44,11 @@ use crate::Target;
 /// Leaves only direct calls that return, with the callee's own types, and none of a kernel.
 pub fn legalize_calls(module: &mut Module, target: &Target) -> Result<()> {
     type Step = fn(&mut Module, &Target, &CallGraph) -> Result<bool>;
-    const STEPS: [Step; 7] = [
+    const STEPS: [Step; 8] = [
         signatures::bridge,
         allocas::hoist,
         indirect::dispatch,
+        thunks::stand_in,
         kernels::wrap_called,
         traps::end_work_items,
         traps::return_from_unreachable,
