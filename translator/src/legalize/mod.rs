@@ -1,25 +1,24 @@
 //! Passes that turn any IR into IR that lowering takes, and the registry that names and orders them.
+//!
+//! `kernel` and `shader` hold the passes for one kind of module, and know nothing of each other.
 
 mod atomics;
-mod calls;
+mod common;
 mod debug_records;
 mod edges;
 mod expand;
 mod flow;
 mod handles;
 mod intrinsics;
-pub(crate) mod opencl;
+mod kernel;
 pub(crate) mod pointees;
 mod poison;
 mod registry;
 mod shader;
 mod show_pointees;
-mod sites;
 mod types;
-mod vendor;
-mod whole;
 mod wide_branches;
 
 pub use flow::draw;
+pub(crate) use kernel::{add_lifted_thunks, opencl};
 pub use registry::*;
-pub(crate) use whole::add_lifted_thunks;

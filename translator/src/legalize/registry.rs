@@ -3,10 +3,8 @@
 use spv_ir::{Error, Module, Result};
 
 use super::debug_records::{count_lost, located_variables};
-use super::flow;
-use super::{
-    atomics, handles, intrinsics, opencl, poison, shader, show_pointees, types, vendor, whole,
-};
+use super::kernel::{self, opencl, vendor};
+use super::{atomics, flow, handles, intrinsics, poison, shader, show_pointees, types};
 use crate::spirv::{self, Analyses, Outcome};
 use crate::{Target, Trace};
 
@@ -49,12 +47,12 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "spirv-prepare-globals",
         description: "Resolves aliases, and clears away the kinds of global that SPIR-V lacks",
-        kind: PassKind::Kernel(whole::prepare_globals),
+        kind: PassKind::Kernel(kernel::prepare_globals),
     },
     Pass {
         name: "spirv-select-kernels",
         description: "Makes entry points of the named functions, and drops what nothing reaches",
-        kind: PassKind::Kernel(whole::select_kernels),
+        kind: PassKind::Kernel(kernel::select_kernels),
     },
     Pass {
         name: "spirv-recover-handles",
@@ -79,17 +77,17 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "spirv-lower-ctor-dtor",
         description: "Evaluates constructors, or calls them and destructors from kernels",
-        kind: PassKind::Kernel(whole::lower_constructors),
+        kind: PassKind::Kernel(kernel::lower_constructors),
     },
     Pass {
         name: "spirv-legalize-calls",
         description: "Makes calls direct, traps end the work-item, and thread-locals private",
-        kind: PassKind::Kernel(whole::legalize_calls),
+        kind: PassKind::Kernel(kernel::legalize_calls),
     },
     Pass {
         name: "spirv-legalize-initializers",
         description: "Fills in at run time what an initialiser cannot hold",
-        kind: PassKind::Kernel(whole::legalize_initializers),
+        kind: PassKind::Kernel(kernel::legalize_initializers),
     },
     Pass {
         name: "spirv-lower-builtin-variables",
@@ -104,12 +102,12 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "infer-address-spaces",
         description: "Finds the address spaces of a CPU's pointers and variables",
-        kind: PassKind::Kernel(whole::infer_address_spaces),
+        kind: PassKind::Kernel(kernel::infer_address_spaces),
     },
     Pass {
         name: "spirv-legalize-zero-size-arrays",
         description: "Removes empty arrays, and keeps the source's data layout",
-        kind: PassKind::Kernel(whole::keep_layout),
+        kind: PassKind::Kernel(kernel::keep_layout),
     },
     Pass {
         name: "spirv-entry-points",

@@ -175,3 +175,11 @@ impl BuildMore for Builder<'_> {
 pub fn row(columns: &[Values], lane: usize) -> Values {
     columns.iter().map(|column| column[lane % column.len()]).collect()
 }
+
+/// A constant pointer, in the address space of `ty`.
+pub fn cast_constant(module: &Module, pointer: Value, ty: TypeId) -> Value {
+    if module.constant_type(pointer) == ty {
+        return pointer;
+    }
+    module.const_expr(ty, spv_ir::Op::Cast(CastOp::AddrSpaceCast), Flags::empty(), &[pointer])
+}

@@ -18,7 +18,7 @@ use spv_ir::{Body, Error, GlobalId, InstId, Module, Op, Result};
 pub use dot::draw;
 pub use regions::report as report_regions;
 
-use super::calls::remove_unused_declarations;
+use super::common::calls::remove_unused_declarations;
 use crate::Target;
 use constructs::Constructs;
 use controls::Controls;

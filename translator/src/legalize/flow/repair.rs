@@ -12,7 +12,7 @@ use spv_ir::{
     Result, Type, TypeId, Value,
 };
 
-use crate::legalize::sites::Sites;
+use crate::legalize::common::sites::Sites;
 use crate::mapping::friendly::Friendly;
 use crate::spirv::spec::StorageClass;
 

@@ -8,7 +8,7 @@ use spv_ir::{BinaryOp, Builder, InstId, Op, TypeId, Value};
 use super::floats::{library, with_exponent};
 use crate::Target;
 use crate::legalize::expand::{BuildMore, nothing};
-use crate::legalize::opencl::read_dimension;
+use crate::legalize::kernel::opencl::read_dimension;
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation};
 use crate::mapping::memory::lower_space;
 use crate::spirv::spec::{self, BuiltIn, Decoration, OpenclStd100Op as Cl};

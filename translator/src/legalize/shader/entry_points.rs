@@ -7,12 +7,14 @@ use spv_ir::{CastOp, Error, GlobalId, Linkage, Md, Module, Op, Result, TypeId};
 
 use super::decoration;
 use crate::Target;
-use crate::legalize::whole::{attributes_of, prune_to, resolve_aliases};
+use crate::legalize::common::aliases;
+use crate::legalize::common::functions::attributes_of;
+use crate::legalize::common::prune::prune_to;
 use crate::mapping::metadata::{self, ENTRY_POINT, EXECUTION_MODE};
 use crate::spirv::spec::{BuiltIn, Decoration, ExecutionMode, ExecutionModel};
 
 pub fn declare_entry_points(module: &mut Module, target: &Target) -> Result<()> {
-    resolve_aliases(module)?;
+    aliases::resolve(module)?;
     let is_address = |op| matches!(op, Op::Gep { .. } | Op::Cast(CastOp::AddrSpaceCast));
     ConstantExpander::new(module, |expr| is_address(expr.op)).expand_module(module)?;
     if target.is_lifted {

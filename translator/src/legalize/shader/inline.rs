@@ -15,8 +15,8 @@ use super::entry_points::{entry_points, prune};
 use super::holds_reference;
 use super::names::Spv;
 use crate::Target;
+use crate::legalize::common::functions::{attributes_of, move_to_start, remove_unreachable_blocks};
 use crate::legalize::expand::{Values, check_growth};
-use crate::legalize::whole::{attributes_of, move_to_start, remove_unreachable_blocks};
 
 pub fn inline_calls(module: &mut Module, target: &Target) -> Result<()> {
     let entries = entry_points(module);

@@ -20,9 +20,9 @@ use super::dead_code::remove_dead_code;
 use super::holds_reference;
 use super::names::Spv;
 use crate::Target;
+use crate::legalize::common::functions::remove_unreachable_blocks;
+use crate::legalize::common::sites::{Site, Sites};
 use crate::legalize::expand::{BuildMore, check_growth, members_to_expand};
-use crate::legalize::sites::{Site, Sites};
-use crate::legalize::whole::remove_unreachable_blocks;
 use crate::mapping::memory::space;
 
 /// An `alloca`, and a number of bytes into it.

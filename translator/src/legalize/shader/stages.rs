@@ -6,7 +6,7 @@ use spv_ir::{Error, GlobalId, Module, Result, TypeId};
 
 use super::names::Spv;
 use super::{decorated, decoration};
-use crate::legalize::whole::reached_from;
+use crate::legalize::common::prune::reached_from;
 use crate::mapping::memory::space;
 use crate::mapping::metadata::{self, ENTRY_POINT};
 use crate::spirv::spec::{Decoration, ExecutionModel};

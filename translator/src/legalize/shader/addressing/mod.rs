@@ -33,8 +33,8 @@ use super::dead_code::remove_dead_code;
 use super::names::Spv;
 use super::{is_handle, require};
 use crate::Target;
+use crate::legalize::common::functions::{move_to_start, remove_unreachable_blocks};
 use crate::legalize::expand::{BuildMore, Values, check_growth, nothing};
-use crate::legalize::whole::{move_to_start, remove_unreachable_blocks};
 use crate::mapping::friendly::{BuildFriendly, constant_string};
 use crate::spirv::spec;
 

@@ -3,7 +3,7 @@
 
 use spv_ir::{Builder, InstId, Module, Op, Opcode, Position, Result};
 
-use super::functions::remove_unreachable_blocks;
+use crate::legalize::common::functions::remove_unreachable_blocks;
 
 /// The functions by which a program leaves a function and expects to go on in a caller.
 pub const THROWERS: [&str; 8] = [

@@ -15,9 +15,9 @@ use spv_ir::{
     ValueKind, entity,
 };
 
-use super::call_graph::{CallGraph, is_for_llvm};
-use super::functions::{attributes_of, is_kernel};
 use crate::Target;
+use crate::legalize::common::call_graph::{CallGraph, is_for_llvm};
+use crate::legalize::common::functions::{attributes_of, is_kernel};
 use crate::mapping::friendly::Friendly;
 use crate::mapping::memory::space;
 use crate::spirv::spec::OpenclStd100Op;

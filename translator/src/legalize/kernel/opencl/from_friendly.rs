@@ -13,7 +13,7 @@ use super::{
     spell, typed, variables,
 };
 use crate::BuiltinForm;
-use crate::legalize::calls::rewrite_calls;
+use crate::legalize::common::calls::rewrite_calls;
 use crate::legalize::handles::recover_handles;
 use crate::mapping::callees::Builtin;
 use crate::mapping::friendly::{Operation, Set, declare_builtin};

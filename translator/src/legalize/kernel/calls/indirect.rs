@@ -11,10 +11,10 @@ use spv_ir::{
     Result, TypeId, Value,
 };
 
-use super::call_graph::{CallGraph, function_behind, is_for_llvm};
-use super::functions::{add_function, define, forward};
 use super::traps::ends_work_item;
 use crate::Target;
+use crate::legalize::common::call_graph::{CallGraph, function_behind, is_for_llvm};
+use crate::legalize::common::functions::{add_function, define, forward};
 
 pub const FUNCTION_POINTERS: &str = "SPV_INTEL_function_pointers";
 /// Programs may keep flags in the low bits of an address, as C++'s member pointers do.

@@ -4,7 +4,7 @@
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{Align, Builder, CastOp, Flags, IntPredicate, Module, Position, TypeId, Value};
 
-use super::functions::{define, make_internal};
+use crate::legalize::common::functions::{define, make_internal};
 use crate::legalize::expand::return_if;
 
 /// A name, a signature and a body. The signature has the result first: `p` is a pointer, `i` an

@@ -12,12 +12,13 @@ use spv_ir::{
     Result, Type, TypeId, Value,
 };
 
-use super::aliases;
-use super::call_graph::without_casts;
-use super::functions::make_internal;
-use super::kernels::is_unexported;
 use crate::Target;
-use crate::legalize::calls::rewrite_calls;
+use crate::legalize::common::aliases;
+use crate::legalize::common::call_graph::without_casts;
+use crate::legalize::common::calls::rewrite_calls;
+use crate::legalize::common::functions::make_internal;
+use crate::legalize::expand::cast_constant;
+use crate::legalize::kernel::entry_points::is_unexported;
 use crate::legalize::show_pointees::ASSIGN_TYPE;
 use crate::mapping::friendly::Friendly;
 use crate::mapping::memory::space;
@@ -97,13 +98,6 @@ fn load_relative(b: &mut Builder, result: TypeId, given: &[Value]) -> Option<Val
         (b.cast(CastOp::PtrToInt, table, number), b.resize(distance, number, true));
     let address = b.add(start, distance);
     Some(b.cast(CastOp::IntToPtr, address, result))
-}
-
-pub fn cast_constant(module: &Module, pointer: Value, ty: TypeId) -> Value {
-    if module.constant_type(pointer) == ty {
-        return pointer;
-    }
-    module.const_expr(ty, Op::Cast(CastOp::AddrSpaceCast), Flags::empty(), &[pointer])
 }
 
 fn move_generic_variables(module: &mut Module) -> Result<()> {

@@ -10,15 +10,15 @@ use spv_ir::{
     Position, Result, TypeId, Value,
 };
 
-use super::call_graph::CallGraph;
 use super::exceptions::THROWERS;
-use super::functions::{
-    add_variable, attributes_of, is_kernel, move_to_start, remove_unreachable_blocks,
-};
-use super::kernels::is_foreign;
 use super::private_state::make_private;
 use crate::Target;
-use crate::legalize::calls::remove_unused_declarations;
+use crate::legalize::common::call_graph::CallGraph;
+use crate::legalize::common::calls::remove_unused_declarations;
+use crate::legalize::common::functions::{
+    add_variable, attributes_of, is_kernel, move_to_start, remove_unreachable_blocks,
+};
+use crate::legalize::kernel::entry_points::is_foreign;
 use crate::mapping::friendly::Friendly;
 use crate::mapping::memory::space;
 

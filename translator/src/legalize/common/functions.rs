@@ -1,4 +1,4 @@
-//! Makes and reshapes functions, for the passes beside this file.
+//! Makes and reshapes functions.
 
 use spv_ir::analysis::Cfg;
 use spv_ir::{

@@ -5,12 +5,15 @@ use spv_ir::{
     AttrKind, CallingConv, Error, GlobalId, Md, Module, Result, TypeId, Value, Visibility,
 };
 
-use super::call_graph::{CallGraph, is_for_llvm};
-use super::functions::{
-    define, edit_attributes, forward, is_kernel, make_internal, outline, redirect, without_attrs,
+use super::c_library;
+use crate::legalize::common::call_graph::{CallGraph, is_for_llvm};
+use crate::legalize::common::functions::{
+    attributes_of, define, edit_attributes, forward, is_kernel, make_internal, outline, redirect,
+    without_attrs,
 };
-use super::references::References;
-use super::{c_library, exceptions, prune};
+use crate::legalize::common::prune;
+use crate::legalize::common::references::References;
+use crate::legalize::kernel::calls::exceptions;
 use crate::mapping::friendly::Friendly;
 use crate::mapping::metadata::EXECUTION_MODE;
 use crate::{Options, Target};
@@ -102,7 +105,7 @@ fn no_such_function(module: &Module, name: &str) -> Error {
 
 fn make_kernel(module: &mut Module, id: GlobalId) -> Result<()> {
     let Some(signature) = module.signature_of(id).cloned() else { return Ok(()) };
-    let first = module.attr_list(super::functions::attributes_of(module, id)).param(0);
+    let first = module.attr_list(attributes_of(module, id)).param(0);
     if signature.result != TypeId::VOID
         || signature.variadic
         || module.has_attr(first, AttrKind::StructRet)

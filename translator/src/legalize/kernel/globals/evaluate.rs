@@ -10,8 +10,8 @@ use spv_ir::intrinsics::Intrinsic;
 use spv_ir::upgrade::fold;
 use spv_ir::{Body, CastOp, Flags, GlobalId, InstId, LocalTable, Module, Op, Type, TypeId, Value};
 
-use super::functions::attributes_of;
-use super::globals::cast_constant;
+use crate::legalize::common::functions::attributes_of;
+use crate::legalize::expand::cast_constant;
 use crate::legalize::pointees::allocated_type;
 use crate::mapping::memory::space;
 

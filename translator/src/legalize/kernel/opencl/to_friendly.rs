@@ -8,7 +8,7 @@ use spv_ir::{Builder, Error, GlobalId, IntPredicate, Module, Result, TypeId, Val
 use super::{
     Forward, OpenClCall, Values, atomics, conversions, enqueue, images, numbers, spell, variables,
 };
-use crate::legalize::calls::rewrite_calls;
+use crate::legalize::common::calls::rewrite_calls;
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation, may_be_builtin};
 use crate::mapping::mangling::{self, CType, Scalar};
 use crate::mapping::opencl::{self, Arg, Order, Outcome, Row};

@@ -9,12 +9,12 @@ use spv_ir::{
     Align, AttrKind, Body, Builder, CastOp, Error, GlobalId, Module, Result, TypeId, Value,
 };
 
-use super::call_graph::{CallGraph, Mentions};
-use super::functions::{
+use crate::Target;
+use crate::legalize::common::call_graph::{CallGraph, Mentions};
+use crate::legalize::common::calls::remove_unused_declarations;
+use crate::legalize::common::functions::{
     edit_attributes, is_kernel, make_internal, outline, redirect, start_of, without_attrs,
 };
-use crate::Target;
-use crate::legalize::calls::remove_unused_declarations;
 
 /// A work-item is a thread.
 pub fn lower_thread_locals(

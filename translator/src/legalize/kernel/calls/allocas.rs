@@ -9,9 +9,9 @@ use spv_ir::entity::{IdSet, SideTable};
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{BlockId, Body, CastOp, GlobalId, LocalTable, Module, Op, Result, Value};
 
-use super::call_graph::CallGraph;
-use super::functions::move_to_start;
 use crate::Target;
+use crate::legalize::common::call_graph::CallGraph;
+use crate::legalize::common::functions::move_to_start;
 
 /// How many calls deep an address is followed before it counts as kept.
 const DEEPEST_CALL: usize = 16;

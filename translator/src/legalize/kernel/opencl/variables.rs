@@ -7,7 +7,7 @@ use spv_ir::{
 };
 
 use super::{Backward, Forward, FriendlyCall, OpenClCall, Values, call_opencl, typed};
-use crate::legalize::calls::{remove_unused, remove_unused_declarations};
+use crate::legalize::common::calls::{remove_unused, remove_unused_declarations};
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation};
 use crate::mapping::opencl::WORK_ITEM;
 use crate::mapping::signatures::built_in_type;

@@ -8,10 +8,10 @@
 use spv_ir::entity::SideTable;
 use spv_ir::{AttrListId, Error, GlobalId, Module, Result, Value};
 
-use super::call_graph::CallGraph;
-use super::functions::{add_function, attributes_of, define, forward};
 use super::indirect::{Candidates, replace_addresses};
 use crate::Target;
+use crate::legalize::common::call_graph::CallGraph;
+use crate::legalize::common::functions::{add_function, attributes_of, define, forward};
 use crate::mapping::attributes::passed_type;
 
 fn passes_in_memory(module: &Module, list: AttrListId) -> bool {

@@ -3,7 +3,7 @@
 use spv_ir::{Builder, Module, Opcode, Result, TargetType, Type, TypeId, Value};
 
 use super::{Backward, Forward, FriendlyCall, OpenClCall, Values, call_opencl, typed};
-use crate::legalize::calls::remove_unused;
+use crate::legalize::common::calls::remove_unused;
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation};
 use crate::mapping::mangling::CType;
 use crate::mapping::opencl::SAMPLER_INITIALIZER;

@@ -8,14 +8,14 @@ use spv_ir::{
     Position, Result, Type, TypeId, Value,
 };
 
-use super::functions::start_of;
-use super::globals::cast_constant;
-use super::kernels::{is_foreign, unexport_host_code};
-use super::prune::prune;
 use super::retype::{TypeMap, listed, map_attributes};
 use super::space_flow::{Demand, Flow, MEMORY, Node, is_overloaded, is_placeless};
 use super::specialize::specialize;
 use crate::Target;
+use crate::legalize::common::functions::{start_of, without_attrs};
+use crate::legalize::common::prune::prune;
+use crate::legalize::expand::cast_constant;
+use crate::legalize::kernel::entry_points::{is_foreign, unexport_host_code};
 use crate::mapping::memory::space;
 
 pub fn infer_address_spaces(module: &mut Module, target: &Target) -> Result<()> {
@@ -129,11 +129,8 @@ impl Rewriter {
             return list;
         };
         let mut list = module.attr_list(list).clone();
-        list.params[position] = super::functions::without_attrs(
-            module,
-            list.params[position],
-            &[spv_ir::AttrKind::Returned],
-        );
+        list.params[position] =
+            without_attrs(module, list.params[position], &[spv_ir::AttrKind::Returned]);
         module.intern_attr_list(list)
     }
 

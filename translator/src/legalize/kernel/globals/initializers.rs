@@ -15,13 +15,13 @@ use spv_ir::{
     GlobalId, IntPredicate, Module, Op, Position, Result, TypeId, Value, Variable,
 };
 
-use super::call_graph::{Mentions, is_for_llvm};
 use super::constructors::{INIT_KERNEL, call_first};
-use super::functions::{
+use crate::Target;
+use crate::legalize::common::call_graph::{Mentions, is_for_llvm};
+use crate::legalize::common::functions::{
     add_function, add_variable, define, edit_attributes, is_kernel, start_with, without_attrs,
 };
-use super::references::References;
-use crate::Target;
+use crate::legalize::common::references::References;
 use crate::mapping::memory::space;
 
 /// What stands for a pointer until it is filled in.

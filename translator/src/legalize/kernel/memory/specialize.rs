@@ -5,10 +5,10 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spv_ir::{GlobalId, InstId, Module, Result, TypeId};
 
-use super::functions::{is_kernel, make_internal};
-use super::prune::prune;
 use super::space_flow::Flow;
 use crate::Target;
+use crate::legalize::common::functions::{is_kernel, make_internal};
+use crate::legalize::common::prune::prune;
 use crate::mapping::memory::space;
 
 /// Each round reaches one call deeper, and solves the whole module again.

@@ -2,10 +2,10 @@
 
 use spv_ir::{CallingConv, Error, GlobalId, Linkage, Md, Module, Result, TypeId};
 
-use super::call_graph::function_behind;
 use super::evaluate::Machine;
-use super::functions::{add_function, define, is_kernel, start_with};
 use crate::Target;
+use crate::legalize::common::call_graph::function_behind;
+use crate::legalize::common::functions::{add_function, define, is_kernel, start_with};
 use crate::mapping::metadata;
 use crate::spirv::Need;
 use crate::spirv::grammar::OperandKind;

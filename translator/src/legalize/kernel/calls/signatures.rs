@@ -4,10 +4,10 @@ use spv_ir::{
     Builder, CastOp, GlobalId, InstId, Module, Op, Replacements, Result, Type, TypeId, Value,
 };
 
-use super::call_graph::CallGraph;
-use super::functions::attributes_of;
 use super::indirect::FUNCTION_POINTERS;
 use crate::Target;
+use crate::legalize::common::call_graph::CallGraph;
+use crate::legalize::common::functions::attributes_of;
 
 pub fn bridge(module: &mut Module, target: &Target, graph: &CallGraph) -> Result<bool> {
     if !graph.any(|uses| !uses.misfits.is_empty()) {
