@@ -233,11 +233,16 @@ impl Body {
         operands: &[Value],
         origin: Origin,
     ) -> InstId {
-        let id = InstId::new(self.insts.len());
+        self.links.push(InstLink { previous: None, next: None, block: None, origin });
+        self.push(op, ty, flags, operands)
+    }
+
+    /// The caller adds its link.
+    #[inline(always)]
+    fn push(&mut self, op: Op, ty: TypeId, flags: Flags, operands: &[Value]) -> InstId {
         self.opcodes |= 1 << op.opcode() as u32;
         self.insts.push(Inst { op, ty, flags, operands: Span::append(&mut self.pool, operands) });
-        self.links.push(InstLink { previous: None, next: None, block: None, origin });
-        id
+        InstId::new(self.insts.len() - 1)
     }
 
     /// Makes an instruction at the end of a block: [`Body::create`] and [`Body::place`] at once.
@@ -249,14 +254,13 @@ impl Body {
         operands: &[Value],
         origin: Origin,
     ) -> InstId {
-        let (inst, previous) =
-            (self.create(op, ty, flags, operands, origin), self.last_inst(block));
-        self.links[inst.index()] = InstLink { previous, next: None, block: Some(block), origin };
-        self.blocks[block.index()].last = Some(inst);
+        let (inst, ends) = (self.push(op, ty, flags, operands), &mut self.blocks[block.index()]);
+        let previous = ends.last.replace(inst);
         match previous {
             Some(previous) => self.links[previous.index()].next = Some(inst),
-            None => self.blocks[block.index()].first = Some(inst),
+            None => ends.first = Some(inst),
         }
+        self.links.push(InstLink { previous, next: None, block: Some(block), origin });
         inst
     }
 

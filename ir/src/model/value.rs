@@ -21,12 +21,12 @@ pub enum ValueKind {
 }
 
 const TAG_BITS: u32 = 3;
-const INST: u32 = 0;
-const PARAM: u32 = 1;
-const BLOCK: u32 = 2;
-const CONST: u32 = 3;
-const GLOBAL: u32 = 4;
-const INDEX: u32 = 5;
+const INST: u32 = 1;
+const PARAM: u32 = 2;
+const BLOCK: u32 = 3;
+const CONST: u32 = 4;
+const GLOBAL: u32 = 5;
+const INDEX: u32 = 6;
 
 impl Value {
     /// The largest id or literal index that a value can hold.
@@ -35,17 +35,17 @@ impl Value {
     #[inline]
     const fn tagged(tag: u32, index: u32) -> Self {
         debug_assert!(index <= Self::MAX_INDEX);
-        Self(NonZeroU32::MIN.saturating_add(index << TAG_BITS | tag))
+        Self(NonZeroU32::new(index << TAG_BITS | tag).expect("no tag is zero"))
     }
 
     #[inline]
     const fn tag(self) -> u32 {
-        (self.0.get() - 1) % (1 << TAG_BITS)
+        self.0.get() % (1 << TAG_BITS)
     }
 
     #[inline]
     const fn payload(self) -> u32 {
-        (self.0.get() - 1) >> TAG_BITS
+        self.0.get() >> TAG_BITS
     }
 
     #[inline]

@@ -295,6 +295,9 @@ fn retype(module: &Module, id: GlobalId, body: &mut Body, handles: &HashMap<Node
     body.set_params(&signature.params);
     let insts: Vec<InstId> = body.insts().collect();
     for &inst in &insts {
+        if !may_be_handle(module, body[inst].ty) {
+            continue;
+        }
         match (body[inst].op, handle(Place::Value(inst.into())), handle(Place::Behind(inst.into())))
         {
             (Op::Alloca { ty, align }, _, Some(held)) if may_be_handle(module, ty) => {
@@ -318,7 +321,9 @@ fn retype(module: &Module, id: GlobalId, body: &mut Body, handles: &HashMap<Node
     for inst in insts {
         let callee =
             module.callee(body, inst).filter(|&callee| module.signature_of(callee).is_some());
-        if let (Op::Call(site), Some(callee)) = (body[inst].op, callee) {
+        if let (Op::Call(site), Some(callee)) = (body[inst].op, callee)
+            && module.call_site(site).signature != module.global(callee).value_type
+        {
             let (old, signature) = (module.call_site(site), module.global(callee).value_type);
             let site = CallSite {
                 signature,

@@ -98,13 +98,10 @@ impl Emitter<'_> {
                 None => self.apply(Op::VectorInsertDynamic, ty, operands),
             },
             (Ir::ShuffleVector, &[first, second, mask]) => {
-                let lanes = self.module.const_members(mask);
-                let mut all: Words = lanes
-                    .map(|lane| {
-                        self.module.as_bits(lane).map_or(u32::MAX, |lane| lane as u32).into()
-                    })
-                    .collect();
-                all.insert_many(0, words![self.id(first)?, self.id(second)?]);
+                let mut all = Words::from_slice(&words![self.id(first)?, self.id(second)?]);
+                self.module.const_members(mask).for_each(|lane| {
+                    all.push(self.module.as_bits(lane).map_or(u32::MAX, |it| it as u32).into());
+                });
                 self.compute(Op::VectorShuffle, ty, &all)
             }
             (Ir::ExtractValue, _) => self.apply(Op::CompositeExtract, ty, operands),

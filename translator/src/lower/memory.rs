@@ -133,7 +133,10 @@ impl Emitter<'_> {
         let first = operands.len();
         if !mask.is_empty() {
             operands.push(mask.bits().into());
-            operands.extend(align.map(alignment_word));
+            align.into_iter().for_each(|align| operands.push(alignment_word(align)));
+        }
+        if attached == AttachmentsId::EMPTY {
+            return;
         }
         for (bit, _, list) in self.cx.alias_lists(attached) {
             operands.extend(mask.is_empty().then_some(Word::Literal(0)));
@@ -179,10 +182,8 @@ impl Emitter<'_> {
             _ => TypeId::I8,
         };
         let mut operands = Words::new();
-        operands.extend(words![
-            self.value_to(pointer, self.stored_type(ty, pointee))?,
-            self.value_to(value, pointee)?
-        ]);
+        operands.push(self.value_to(pointer, self.stored_type(ty, pointee))?.into());
+        operands.push(self.value_to(value, pointee)?.into());
         self.memory_operands(
             &mut operands,
             inst,

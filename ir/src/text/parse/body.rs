@@ -18,7 +18,7 @@ use crate::{
 pub struct Header<'a> {
     pub id: GlobalId,
     /// Each parameter's type, name and offset.
-    pub params: Vec<(Written, Option<Name<'a>>, u32)>,
+    pub params: SmallVec<[(Written, Option<Name<'a>>, u32); 3]>,
     pub text: Lexer<'a>,
 }
 
@@ -301,9 +301,11 @@ impl<'a> Parser<'a, '_> {
             }
         };
         self.note_hint(value, of);
-        earlier.map_or(Ok(()), |earlier| self.define_forward(name, earlier, local, at))
+        let Some(earlier) = earlier else { return Ok(()) };
+        self.define_forward(name, earlier, local, at)
     }
 
+    #[inline(never)]
     fn define_forward(
         &mut self,
         name: Name<'a>,

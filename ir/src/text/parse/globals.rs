@@ -192,7 +192,7 @@ impl<'a> Parser<'a, '_> {
         let mut types = WrittenList::from_slice(&[self.written()?]);
         self.lex.name_with(b'@', "a function's name")?;
         self.lex.expect(b'(')?;
-        let (mut params, mut variadic) = (Vec::new(), false);
+        let (mut params, mut variadic) = (SmallVec::new(), false);
         self.list(b')', |parser| {
             if !parser.ellipsis(&mut variadic)? {
                 let written = parser.parameter_type()?;

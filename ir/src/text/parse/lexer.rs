@@ -122,6 +122,7 @@ impl<'a> Lexer<'a> {
         let mut rest = self.rest;
         loop {
             rest = match rest {
+                [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] => return self.rest = &rest[3..],
                 [b' ', b' ', after @ ..] | [b' ' | b'\n' | b'\r' | b'\t' | 0, after @ ..] => after,
                 _ => match comment_len(rest) {
                     Some(len) => &rest[len..],
