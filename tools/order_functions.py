@@ -8,24 +8,40 @@ list is only slower. Needs `cargo build --release`, valgrind, and what `tools/in
 import re
 import subprocess
 import tempfile
-from collections import Counter
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PRODUCT = ROOT / "target/release/spv-translate"
+# The smallest of each comes first.
 KERNELS = [ROOT / "examples/saxpy.cl", ROOT / "tests/kernels/work_group.cl"]
-SHADERS = [ROOT / "tests/shaders/handles.hlsl", ROOT / "tests/shaders/layout.hlsl"]
+SHADERS = [ROOT / "examples/clamp.hlsl", ROOT / "tests/shaders/layout.hlsl"]
 
 Job = list[str | Path]
 
 
-def functions_run(job: Job, work: Path) -> set[str]:
-    """Patterns for Rust's functions, without the hashes that differ from build to build."""
+@cache
+def libc_members() -> dict[str, str]:
+    """For each function of the C library, the member of its archive that holds it."""
+    archive = subprocess.check_output(["cc", "-print-file-name=libc.a"], text=True).strip()
+    symbols = subprocess.check_output(["nm", "--quiet", "--print-file-name", archive], text=True)
+    return {name: member for member, name in re.findall(r":(\S+\.o):\w+ [TtWi] (\S+)", symbols)}
+
+
+def section_of(function: str) -> str | None:
+    """A pattern without the hashes that differ from build to build."""
+    if function in libc_members():
+        return f"*libc.a:{libc_members()[function]}(.text*)"
+    name = re.sub(r"(?<=17h)[0-9a-f]{16}E.*", "", function)
+    name = re.sub(r"Cs[0-9A-Za-z]{8,11}_", "Cs*_", name)
+    return f"*(.text*.{name}*)" if name.startswith(("_ZN", "_R")) else None
+
+
+def sections_run(job: Job, work: Path) -> set[str]:
     log = work / "callgrind.out"
     flags = ["--quiet", "--demangle=no", "--compress-strings=no", f"--callgrind-out-file={log}"]
     subprocess.run(["valgrind", "--tool=callgrind", *flags, PRODUCT, *job], check=True)
-    names = re.findall(r"^fn=(_ZN\S+17h(?=[0-9a-f]{16}E)|_R\w+)", log.read_text(), re.M)
-    return {re.sub(r"Cs[0-9A-Za-z]{8,11}_", "Cs*_", name) for name in names}
+    return set(filter(None, map(section_of, re.findall(r"^fn=([\w.$]+)", log.read_text(), re.M))))
 
 
 def kinds_of_job(work: Path) -> list[list[Job]]:
@@ -52,16 +68,14 @@ def kinds_of_job(work: Path) -> list[list[Job]]:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        counts = [
-            Counter(name for job in jobs for name in functions_run(job, work))
-            for jobs in kinds_of_job(work)
-        ]
+        kinds = [[sections_run(job, work) for job in jobs] for jobs in kinds_of_job(work)]
 
-    def place(name: str) -> tuple[list[bool], int, str]:
-        """Functions that serve the same kinds of job go together, the commonest first."""
-        return [name not in each for each in counts], -sum(each[name] for each in counts), name
+    def place(section: str) -> tuple[list[bool], list[bool], str]:
+        """What the smallest jobs run comes first. What serves the same kinds goes together."""
+        in_smallest = [section not in jobs[0] for jobs in kinds]
+        return in_smallest, [all(section not in job for job in jobs) for jobs in kinds], section
 
-    rows = [f"*(.text*.{name}*)" for name in sorted(set().union(*counts), key=place)]
+    rows = sorted({section for jobs in kinds for job in jobs for section in job}, key=place)
     head = "/* Written by `tools/order_functions.py`. Do not edit. */\nSECTIONS { .text.start_up : {"
     (ROOT / "start_up.ld").write_text("\n".join([head, *rows, "} } INSERT BEFORE .text;\n"]))
 

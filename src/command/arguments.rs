@@ -24,7 +24,7 @@ const ACTIONS: &str = "Actions";
 const INSIDE: &str = "Looking inside";
 
 /// Translates between LLVM IR of any version and SPIR-V.
-#[derive(Parser)]
+#[derive(Parser, Debug, Default)]
 #[command(version, after_help = EXAMPLES, args_override_self = true, group(ArgGroup::new("action").required(true)))]
 #[command(override_usage = "spv-translate <ACTION> INPUT [-o OUTPUT] [OPTIONS]
        spv-translate <ACTION> INPUT... --out-dir FOLDER [OPTIONS]")]
@@ -114,7 +114,8 @@ fn with_two_dashes(argument: OsString) -> OsString {
 impl Arguments {
     /// Exits with status 2 on a wrong call.
     pub fn from_environment() -> Self {
-        let arguments = Self::parse_from(std::env::args_os().map(with_two_dashes));
+        let words: Vec<_> = std::env::args_os().map(with_two_dashes).collect();
+        let arguments = Self::plain(&words).unwrap_or_else(|| Self::parse_from(words));
         let complaint = match (&arguments.inputs[..], &arguments.out_dir) {
             ([_, _, ..], None) => "several inputs need --out-dir",
             ([input], None) if input.is_dir() => "a folder as input needs --out-dir",
@@ -124,6 +125,18 @@ impl Arguments {
             _ => return arguments,
         };
         Self::command().error(ErrorKind::ArgumentConflict, complaint).exit()
+    }
+
+    /// A translation with no options. Setting clap up would be a tenth of a small one's time.
+    fn plain(words: &[OsString]) -> Option<Self> {
+        let [_, action, input, flag, output] = words else { return None };
+        let is_path =
+            |word: &OsString| word.as_encoded_bytes().first().is_some_and(|&it| it != b'-');
+        let (to_spirv, from_spirv) = (action == "--to-spirv", action == "--from-spirv");
+        ((to_spirv || from_spirv) && flag == "-o" && is_path(input) && is_path(output)).then(|| {
+            let (inputs, output) = (vec![input.into()], Some(output.into()));
+            Self { inputs, output, to_spirv, from_spirv, ..Self::default() }
+        })
     }
 
     /// `None` for the actions that take no input.
@@ -143,5 +156,19 @@ impl Arguments {
 
     pub fn format(&self) -> Option<Format> {
         self.emit.or_else(|| super::files::format_of(self.output.as_ref()?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_call_means_what_clap_makes_of_it() {
+        for action in ["--to-spirv", "--from-spirv"] {
+            let words = ["spv-translate", action, "in", "-o", "out"].map(OsString::from);
+            let (plain, parsed) = (Arguments::plain(&words).unwrap(), Arguments::parse_from(words));
+            assert_eq!(format!("{plain:?}"), format!("{parsed:?}"));
+        }
     }
 }

@@ -14,7 +14,7 @@ use super::files;
 const LOWERING: &str = "Writing SPIR-V";
 pub const LIFTING: &str = "Reading and writing IR";
 
-#[derive(Args)]
+#[derive(Args, Debug, Default)]
 pub struct Choices {
     /// Read options from a RON file; flags overrule it
     #[arg(long, value_name = "FILE")]
@@ -67,7 +67,7 @@ pub struct Choices {
     spec_const: Vec<SpecValues>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 struct SpecValues(Vec<SpecValue>);
 
 fn spec_values(text: &str) -> Result<SpecValues, String> {
