@@ -90,9 +90,10 @@ struct Linker<'a> {
     is_resolving: bool,
 }
 
+/// Takes the code out of `functions`.
 pub fn link(
     cx: &Lowering,
-    mut functions: Vec<LoweredFunction>,
+    functions: &mut [LoweredFunction],
     variables: Vec<(GlobalId, Result<Fragment>)>,
 ) -> Result<Vec<Vec<u8>>> {
     let kept: Vec<GlobalId> =
@@ -114,10 +115,10 @@ pub fn link(
     };
     // Only entry points ask what a function reaches.
     let is_traced = functions.iter().any(|function| cx.is_kernel(function.id));
-    for function in &functions {
+    for function in &*functions {
         linker.globals[function.id] = Slot { id: linker.take_ids(1), is_traced, ..Slot::default() };
     }
-    linker.place(&cx.preamble(&functions)?)?;
+    linker.place(&cx.preamble(functions)?)?;
     for id in kept {
         linker.holder = Some(id);
         linker.resolve(id.into())?;
@@ -130,12 +131,12 @@ pub fn link(
     }
     let bases = functions.iter().map(|function| linker.admit_function(function));
     let bases = bases.collect::<Result<Vec<_>>>()?;
-    linker.number_functions(&mut functions, bases);
+    linker.number_functions(functions, bases);
     if let Some(debug) = &cx.debug {
         linker.route(&debug.fragment.code, linker.debug_base)?;
     }
 
-    let kernels = linker.kernels(&functions);
+    let kernels = linker.kernels(functions);
     for (kernel, reach) in &kernels {
         linker.holder = Some(*kernel);
         linker.place(&cx.execution_modes(*kernel, reach)?)?;
@@ -154,10 +155,8 @@ pub fn link(
     if cx.has_spelled_spirv.load(Ordering::Relaxed) {
         linker.validate(&head)?;
     }
-    let code = linker
-        .sections
-        .into_iter()
-        .chain(functions.into_iter().map(|function| function.fragment.code.words));
+    let bodies = functions.iter_mut().map(|it| std::mem::take(&mut it.fragment.code.words));
+    let code = linker.sections.into_iter().chain(bodies);
     Ok([head].into_iter().chain(code).map(Vec::into_flattened).collect())
 }
 

@@ -99,8 +99,9 @@ pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Resul
         || parallel::map(ids.len(), ids, || (), |(), id| (id, lowering.variable(id))),
         || module.map_bodies(Seen::default, |seen, id, body| lowering.function(seen, id, body)),
     );
-    let pieces = link::link(&lowering, functions?, variables)?;
-    Ok(Binary { pieces, spent: Box::new((lowering.decls, lowering.pointees)) })
+    let mut functions = functions?;
+    let pieces = link::link(&lowering, &mut functions, variables)?;
+    Ok(Binary { pieces, spent: Box::new((lowering.decls, lowering.pointees, functions)) })
 }
 
 /// What the threads that lower one module share.
