@@ -368,3 +368,22 @@ fn a_kind_of_auxiliary_data_must_be_utf_8() {
     let error = from_spirv(&binary, &options(auxdata)).unwrap_err();
     assert!(error.message().contains("no auxiliary data that we know"), "{error}");
 }
+
+#[test]
+fn a_lower_bound_on_size_is_no_upper_bound_on_offsets() {
+    let bounded = |body: &str| {
+        let ir = kernel(body).replacen("%p,", "dereferenceable(4) %p,", 1);
+        assembly(&(ir + "declare void @other(ptr addrspace(1))"), "")
+    };
+    for body in [
+        "%far = getelementptr i8, ptr addrspace(1) %p, i32 %n",
+        "%address = ptrtoint ptr addrspace(1) %p to i64",
+        "call void @other(ptr addrspace(1) %p)",
+        "store ptr addrspace(1) %p, ptr addrspace(1) null",
+    ] {
+        assert!(!bounded(body).contains("MaxByteOffset"), "{body}");
+    }
+    let ir = lifted(&bounded("%read = load i32, ptr addrspace(1) %p"));
+    assert!(!ir.contains("dereferenceable"), "{ir}");
+    assert!(assembly(&ir, "").contains("MaxByteOffset 4"));
+}

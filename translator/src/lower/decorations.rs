@@ -1,5 +1,7 @@
 //! Names, linkage and decorations, from attributes and metadata.
 
+use std::cell::LazyCell;
+
 use hashbrown::HashMap;
 use spv_ir::{
     AttachmentsId, AttrKind, AttrSetId, Attribute, Body, Error, GlobalId, InstId, Linkage, Md,
@@ -10,7 +12,7 @@ use super::Lowering;
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Fragment, Ref, RefKind, Word, Words, string, words};
 use crate::mapping::attributes::{
-    FUNCTION_CONTROLS, lower_numeric_attribute, lower_parameter_attribute,
+    FUNCTION_CONTROLS, lower_numeric_attribute, lower_parameter_attribute, moves_no_pointer,
 };
 use crate::mapping::metadata;
 use crate::spirv::grammar::{LogicalOperand, OperandKind};
@@ -110,9 +112,14 @@ impl Lowering<'_> {
         }
         let listed = self.per_parameter(function, metadata::PARAMETER_DECORATIONS);
         let qualifiers = self.per_parameter(function, "kernel_arg_type_qual");
+        let has_bounds = LazyCell::new(|| {
+            module.body(function).is_some_and(|it| moves_no_pointer(module, &self.callees, it))
+        });
         for (position, parameter) in parameters.iter().enumerate() {
             for attribute in module.attr_set(attributes.param(position)) {
-                self.apply_attribute(out, parameter.id, attribute);
+                if attribute.kind() != Some(AttrKind::Dereferenceable) || *has_bounds {
+                    self.apply_attribute(out, parameter.id, attribute);
+                }
             }
             let qualifiers = qualifiers
                 .get(position)

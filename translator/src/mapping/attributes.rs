@@ -1,8 +1,12 @@
 //! Attributes of functions and parameters, and the decorations and controls that match them.
 
-use spv_ir::{AttrKind, AttrSetId, Attribute, Module};
+use spv_ir::intrinsics::Intrinsic;
+use spv_ir::{AttrKind, AttrSetId, Attribute, Body, CastOp, Module, Op, TypeId, Value};
 
+use super::callees::{Callee, Callees};
+use super::friendly::Operation;
 use super::two_way;
+use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::{Decoration, FunctionControl, FunctionParameterAttribute as Parameter};
 
 two_way! {
@@ -20,7 +24,8 @@ two_way! {
 }
 
 two_way! {
-    /// Attributes and decorations that hold the same number.
+    /// Attributes and decorations that hold the same number. The second is only for a function
+    /// that [`moves_no_pointer`].
     lower_numeric_attribute, lift_numeric_attribute: AttrKind, Decoration {
         AttrKind::Align <=> Decoration::Alignment,
         AttrKind::Dereferenceable <=> Decoration::MaxByteOffset,
@@ -34,9 +39,39 @@ pub const FUNCTION_CONTROLS: [(AttrKind, FunctionControl); 3] = [
 ];
 
 /// The type that `byval` or `sret` gives a parameter.
-pub fn passed_type(module: &Module, set: AttrSetId) -> Option<spv_ir::TypeId> {
+pub fn passed_type(module: &Module, set: AttrSetId) -> Option<TypeId> {
     module.attr_set(set).iter().find_map(|attribute| match *attribute {
         Attribute::Type(AttrKind::ByVal | AttrKind::StructRet | AttrKind::ByRef, ty) => Some(ty),
         _ => None,
+    })
+}
+
+/// Whether a function plainly neither adds to a pointer nor lets one out. `dereferenceable` is a
+/// lower bound on the bytes behind a parameter and `MaxByteOffset` an upper bound on its offsets,
+/// so the first gives the second only there.
+pub fn moves_no_pointer(module: &Module, callees: &Callees, body: &Body) -> bool {
+    let may_point = |&value: &Value| {
+        let ty = module.type_of(body, value);
+        module.address_space(ty).is_some() || module.is_aggregate(ty)
+    };
+    let is_variable =
+        |slot: Value| slot.as_inst().is_some_and(|it| matches!(body[it].op, Op::Alloca { .. }));
+    let stays_in_place = |callee| match callees.get(callee) {
+        Callee::Intrinsic(it) => matches!(it, Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd),
+        Callee::Builtin(it) => {
+            matches!(it.name.operation, Operation::Core(op) if grammar::info(op).class == Class::Atomic)
+        }
+        Callee::Function => false,
+    };
+    body.insts().all(|inst| match (body[inst].op, body.operands(inst)) {
+        (Op::Gep { .. }, [_, indices @ ..]) => indices.iter().all(|&it| module.is_zero(it)),
+        (Op::Cast(CastOp::PtrToInt | CastOp::PtrToAddr | CastOp::IntToPtr), _) => false,
+        (Op::Store(_), &[value, slot]) => !may_point(&value) || is_variable(slot),
+        (Op::Ret, result) => !result.iter().any(may_point),
+        (Op::Call(_), [_, arguments @ ..]) => {
+            !arguments.iter().any(may_point)
+                || module.callee(body, inst).is_some_and(stays_in_place)
+        }
+        _ => true,
     })
 }
