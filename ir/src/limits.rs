@@ -13,7 +13,7 @@ pub const UNFOLDED_CONSTANT_PARTS: u64 = 1 << 22;
 
 pub const UNFOLDING: u64 = 16;
 
-/// How deep constants may nest in SPIR-V. Each level may become several in IR.
+/// How deep the constants of SPIR-V that become instructions may nest. Each level takes much stack.
 pub const LIFTED_CONSTANT_NESTING: usize = NESTING / 4;
 
 /// How deep a shader's types and constants may nest in SPIR-V, where metadata must record them.

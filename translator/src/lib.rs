@@ -1,7 +1,6 @@
 //! Translation between LLVM IR and SPIR-V.
 //!
-//! Imports run one way: [`lower`] and [`lift`] use [`legalize`], that uses `mapping`, and that
-//! uses [`spirv`].
+//! Imports run one way, as `docs/architecture.md` lists them.
 
 mod auxdata;
 pub mod legalize;

@@ -14,13 +14,13 @@ const KERNEL_ALIGNMENTS: &str =
     "i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024";
 
 /// The data layout that OpenCL gives SPIR-V's types.
-pub fn kernel_layout(pointer_bits: u32) -> Result<DataLayout> {
+pub(crate) fn kernel_layout(pointer_bits: u32) -> Result<DataLayout> {
     let pointers = if pointer_bits == 32 { "p:32:32-" } else { "" };
     DataLayout::parse(&format!("e-{pointers}{KERNEL_ALIGNMENTS}"))
 }
 
 /// The data layout of the triple `spirv-unknown-vulkan`.
-pub fn shader_layout() -> Result<DataLayout> {
+pub(crate) fn shader_layout() -> Result<DataLayout> {
     DataLayout::parse(&format!("e-{KERNEL_ALIGNMENTS}-n8:16:32:64-G10"))
 }
 
@@ -144,7 +144,7 @@ impl<'a> Target<'a> {
     }
 
     /// Whether integers of any width may be written as they are.
-    pub fn has_any_int_width(&self) -> bool {
+    pub(crate) fn has_any_int_width(&self) -> bool {
         ["SPV_ALTERA_arbitrary_precision_integers", "SPV_INTEL_arbitrary_precision_integers"]
             .iter()
             .any(|name| self.allowance.extensions.names(name))

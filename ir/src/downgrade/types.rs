@@ -3,9 +3,9 @@
 use hashbrown::HashMap;
 
 use super::too_new;
+use crate::model::handle_address_space;
 use crate::upgrade::attributes::AttributeMap;
 use crate::upgrade::calls::{Retired, set_site};
-use crate::upgrade::handles::handle_address_space;
 use crate::{
     Attribute, Body, CallSite, CastOp, ConstId, Constant, ConstantExpr, ConstantKind, FunctionType,
     GlobalId, InstId, LlvmVersion, Module, Op, Result, StructBody, Type, TypeId, Value, text,

@@ -308,7 +308,7 @@ impl Module {
         &self.attr_lists[id]
     }
 
-    pub fn attr(&self, set: AttrSetId, kind: AttrKind) -> Option<&Attribute> {
+    fn attr(&self, set: AttrSetId, kind: AttrKind) -> Option<&Attribute> {
         self.attr_set(set).iter().find(|attribute| attribute.kind() == Some(kind))
     }
 

@@ -186,7 +186,7 @@ impl Body {
     }
 
     /// Tells the phis of `block` that what came from `old` now comes from `new`.
-    pub fn rename_incoming(&mut self, block: BlockId, old: BlockId, new: BlockId) {
+    fn rename_incoming(&mut self, block: BlockId, old: BlockId, new: BlockId) {
         for phi in self.phis(block).collect::<SmallVec<[InstId; 8]>>() {
             for operand in
                 self.operands_mut(phi).iter_mut().filter(|operand| **operand == old.into())
@@ -197,7 +197,7 @@ impl Body {
     }
 
     /// Keeps the inputs of a phi that come from blocks which `keep` accepts.
-    pub fn retain_incoming(&mut self, phi: InstId, mut keep: impl FnMut(BlockId) -> bool) {
+    fn retain_incoming(&mut self, phi: InstId, mut keep: impl FnMut(BlockId) -> bool) {
         let kept = self.incoming(phi).filter(|&(_, block)| keep(block));
         let operands: SmallVec<[Value; 8]> =
             kept.flat_map(|(value, block)| [value, block.into()]).collect();

@@ -8,7 +8,6 @@ pub(crate) mod attributes;
 pub(crate) mod calls;
 pub(crate) mod expressions;
 mod fold;
-pub(crate) mod handles;
 pub(crate) mod intrinsics;
 pub(crate) mod rows;
 mod rules;
@@ -19,7 +18,6 @@ use std::fmt;
 
 pub use expressions::ConstantExpander;
 pub use fold::operation as fold;
-pub use handles::{opaque_handle_type, opaque_struct_name};
 pub use rules::Rules;
 
 use crate::{Module, Result, TypeId, Value};

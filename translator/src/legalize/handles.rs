@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spv_ir::analysis::Graph;
 use spv_ir::entity::IdSet;
-use spv_ir::upgrade::opaque_handle_type;
+use spv_ir::opaque_handle_type;
 use spv_ir::{
     Body, Builder, CallSite, CallingConv, GlobalId, InstId, Module, Op, Opcode, Result, Type,
     TypeId, Value,

@@ -270,7 +270,7 @@ struct HandleFacts {
 
 impl HandleFacts {
     fn of(module: &spv_ir::Module, ty: spv_ir::TypeId) -> Option<Self> {
-        let full = spv_ir::upgrade::opaque_struct_name(module, ty)?;
+        let full = spv_ir::opaque_struct_name(module, ty)?;
         let name = full.strip_prefix("opencl.")?;
         let accesses = [("_ro_t", "read_only"), ("_wo_t", "write_only"), ("_rw_t", "read_write")];
         Some(

@@ -1,6 +1,6 @@
 //! The metadata in which IR keeps what SPIR-V says with instructions of their own.
 
-use spv_ir::{Md, Module};
+use spv_ir::{AttachmentsId, Md, Module, NodeId};
 
 use crate::spirv::Version;
 use crate::spirv::spec::{Decoration, ExecutionMode, LoopControl, MemoryAccess};
@@ -136,4 +136,19 @@ pub fn recorded_capabilities(module: &Module) -> impl Iterator<Item = u32> {
 pub fn recorded_extensions(module: &Module) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
     let names = rows(module, EXTENSION).flatten().filter_map(|&name| module.md_as_bytes(name));
     names.map(String::from_utf8_lossy)
+}
+
+/// A list with more entries at its end.
+pub fn extended(module: &Module, list: Md, entries: &[Md]) -> NodeId {
+    module.add_tuple(module.md_operands(list).iter().chain(entries).copied())
+}
+
+/// `attached`, with more entries in its [`DECORATIONS`].
+pub fn with_decorations(module: &Module, attached: AttachmentsId, entries: &[Md]) -> AttachmentsId {
+    let list = module.attachment(attached, DECORATIONS).map_or(Md::Null, Md::Node);
+    if entries.is_empty() {
+        attached
+    } else {
+        module.with_attachment(attached, DECORATIONS, extended(module, list, entries))
+    }
 }

@@ -9,7 +9,7 @@ mod binary;
 mod disassemble;
 mod dump;
 pub mod grammar;
-pub mod limits;
+pub(crate) mod limits;
 mod module;
 mod naming;
 mod needs;

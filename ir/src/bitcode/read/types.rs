@@ -7,7 +7,9 @@ use super::Scratch;
 use crate::bitcode::codes::{self, ty};
 use crate::bitcode::stream::{BlockSpan, Fields, Record, Stream, entry, narrow, undefined};
 use crate::model::checked_name;
-use crate::{Error, Module, Result, StructBody, Symbol, TargetType, Type, TypeId, limits, upgrade};
+use crate::{
+    Error, Module, Result, StructBody, Symbol, TargetType, Type, TypeId, limits, opaque_handle_type,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct TypePair {
@@ -92,7 +94,7 @@ impl TypeTable {
             let handle = |pointee: u64| {
                 let pointee = usize::try_from(pointee).ok().filter(|&at| at < records.count())?;
                 let name = (records.get(pointee).code == ty::OPAQUE).then(|| names[pointee])?;
-                upgrade::opaque_handle_type(module, module.bytes(name))
+                opaque_handle_type(module, module.bytes(name))
             };
             reader.current = index;
             let pair = match (record.code, record.fields.0.first()) {

@@ -6,7 +6,7 @@ use super::Parser;
 use super::lexer::error_at;
 use crate::limits::{INTEGER_BITS, NESTING};
 use crate::text::is_name_byte;
-use crate::{FloatKind, Module, Result, StructBody, TargetType, Type, TypeId, upgrade};
+use crate::{FloatKind, Module, Result, StructBody, TargetType, Type, TypeId, opaque_handle_type};
 
 /// A type as the text has it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -293,7 +293,7 @@ impl Parser<'_, '_> {
         if let Type::Named(id) = *module.ty(pointee.ty)
             && let Some(known) = self.scope.opaque.get(&pointee.ty)
             && let name = module.bytes(module.struct_name(id))
-            && let Some(handle) = known.get_or_init(|| upgrade::opaque_handle_type(module, name))
+            && let Some(handle) = known.get_or_init(|| opaque_handle_type(module, name))
         {
             return (*handle).into();
         }

@@ -61,9 +61,7 @@ fn decorated(
 ) -> AttachmentsId {
     let words = [decoration as u32].into_iter().chain(operands.iter().copied());
     let added = Md::Node(module.add_tuple(words.map(|word| module.md_i32(word))));
-    let list = module.attachment(attached, DECORATIONS);
-    let earlier = list.into_iter().flat_map(|list| module.node(list).operands.iter().copied());
-    module.with_attachment(attached, DECORATIONS, module.add_tuple(earlier.chain([added])))
+    metadata::with_decorations(module, attached, &[added])
 }
 
 /// The operands of a decoration.

@@ -56,7 +56,7 @@ fn c_type(module: &Module, ty: TypeId, unsigned: bool) -> CType {
             Qualifiers { space, ..Qualifiers::default() },
         );
     }
-    let handle = spv_ir::upgrade::opaque_struct_name(module, ty);
+    let handle = spv_ir::opaque_struct_name(module, ty);
     match handle.as_ref().and_then(|name| name.strip_prefix("opencl.")?.strip_suffix("_t")) {
         Some(name) if name.starts_with("pipe") => CType::Named("ocl_pipe".into()),
         Some(name @ ("clk_event" | "reserve_id")) => {
