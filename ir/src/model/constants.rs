@@ -4,6 +4,7 @@ use hashbrown::HashMap;
 
 use super::{Flags, FloatKind, GlobalId, Md, Module, Op, Symbol, Type, TypeId, Value};
 use crate::entity;
+use crate::entity::IdSet;
 
 entity! { pub struct ConstId; }
 
@@ -77,6 +78,14 @@ impl ConstantKind {
         };
         first.into_iter().chain(rest.iter().copied())
     }
+}
+
+/// The constants that hold an expression or a global, among the first `sorted`.
+#[derive(Default)]
+pub(super) struct Symbolic {
+    listed: Vec<ConstId>,
+    set: IdSet<ConstId>,
+    sorted: usize,
 }
 
 /// Making constants. Given a vector type, the makers of scalars make a splat.
@@ -248,6 +257,27 @@ impl Module {
     /// Every constant that was ever made, used or not; each comes after its operands.
     pub fn all_constants(&self) -> impl Iterator<Item = (ConstId, &Constant)> {
         self.constants.iter()
+    }
+
+    /// As [`Module::all_constants`], but it may leave out those that hold no expression and no
+    /// global at any depth. Tables of numbers are most of a module's constants.
+    pub fn symbolic_constants(&self) -> impl Iterator<Item = (ConstId, &Constant)> {
+        let Symbolic { listed, sorted, .. } = &self.symbolic;
+        let unsorted = (*sorted..self.constant_count()).map(ConstId::new);
+        listed.iter().copied().chain(unsorted).map(|id| (id, self.constant(id)))
+    }
+
+    pub(super) fn sort_out_constants(&mut self) {
+        let Symbolic { listed, set, sorted } = &mut self.symbolic;
+        let count = self.constants.count();
+        for id in (std::mem::replace(sorted, count)..count).map(ConstId::new) {
+            let kind = &self.constants[id].kind;
+            let is_symbolic = |part: Value| part.as_const().is_none_or(|id| set.contains(id));
+            if matches!(kind, ConstantKind::Expr(_)) || kind.operands().any(is_symbolic) {
+                set.insert(id);
+                listed.push(id);
+            }
+        }
     }
 
     pub fn constant_count(&self) -> usize {

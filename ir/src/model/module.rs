@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use hashbrown::HashMap;
 
+use super::constants::Symbolic;
 use super::types::{COMMON_TYPES, NamedStruct, TypeEntry};
 use super::{
     Attachment, AttachmentsId, AttrList, AttrListId, AttrSetId, Attribute, Body, CallSite,
@@ -62,6 +63,7 @@ pub struct Module {
     pub(super) structs: Shelf<NamedStruct>,
     pub(super) constants: Interner<ConstId, Constant>,
     pub(super) small_numbers: Shortcuts<ConstId, { 64 * TypeId::COMMON_SCALARS }>,
+    pub(super) symbolic: Symbolic,
     pub(super) attr_sets: Interner<AttrSetId, Box<[Attribute]>>,
     pub(super) attr_lists: Interner<AttrListId, AttrList>,
     pub(super) call_sites: Interner<CallSiteId, CallSite>,
@@ -106,6 +108,7 @@ impl Module {
             structs: Shelf::default(),
             constants: Interner::default(),
             small_numbers: Shortcuts::default(),
+            symbolic: Symbolic::default(),
             attr_sets: Interner::default(),
             attr_lists: Interner::default(),
             call_sites: Interner::default(),
@@ -139,6 +142,7 @@ impl Module {
         self.types.settle();
         self.structs.settle();
         self.constants.settle();
+        self.sort_out_constants();
         self.attr_sets.settle();
         self.attr_lists.settle();
         self.call_sites.settle();

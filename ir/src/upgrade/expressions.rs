@@ -36,7 +36,7 @@ fn is_dropped(expr: &ConstantExpr) -> bool {
 
 pub(crate) fn has_expression(module: &Module, wanted: impl Fn(&ConstantExpr) -> bool) -> bool {
     module
-        .all_constants()
+        .symbolic_constants()
         .any(|(_, constant)| matches!(&constant.kind, ConstantKind::Expr(expr) if wanted(expr)))
 }
 

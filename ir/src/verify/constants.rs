@@ -13,6 +13,10 @@ use crate::{
 };
 
 impl Checker<'_> {
+    pub(super) fn trust_constants(&mut self) {
+        self.constants.extend(self.module.all_constants().map(|(_, it)| Some(it.ty)));
+    }
+
     pub(super) fn survey_constants(&mut self) {
         let module = self.module;
         // Each one's depth, and its parts at any depth with a shared one counted each time.

@@ -20,20 +20,15 @@ pub(crate) use attributes::attribute_fits;
 use crate::{Error, Module, Result, TypeId, text};
 
 pub fn verify(module: &Module) -> Result<()> {
-    verify_changed(module, |_| true)
+    Checker::new(module, Checker::survey_constants)?.check(|_| true)
 }
 
-/// As [`verify`], but trusts the globals that have not changed.
+/// As [`verify`], but trusts all constants, and the globals that have not changed.
 pub fn verify_changed(
     module: &Module,
     has_changed: impl Fn(crate::GlobalId) -> bool + Sync + Send,
 ) -> Result<()> {
-    let checker = Checker::new(module)?;
-    checker.check_globals(&has_changed)?;
-    module.map_bodies(function::Scratch::default, |scratch, id, body| {
-        if has_changed(id) { checker.check_function(scratch, id, body) } else { Ok(()) }
-    })?;
-    Ok(())
+    Checker::new(module, Checker::trust_constants)?.check(has_changed)
 }
 
 /// What is worked out once for the module, in flat tables that every function reads.
@@ -47,13 +42,21 @@ struct Checker<'m> {
 }
 
 impl<'m> Checker<'m> {
-    fn new(module: &'m Module) -> Result<Self> {
+    fn new(module: &'m Module, survey_constants: fn(&mut Self)) -> Result<Self> {
         // This goes first, as it may intern types.
         let globals = globals::survey(module);
         let (types, blocks) = (types::survey(module)?, constants::addressable_blocks(module));
         let mut checker = Self { module, types, globals, constants: Vec::new(), blocks };
-        checker.survey_constants();
+        survey_constants(&mut checker);
         Ok(checker)
+    }
+
+    fn check(&self, is_chosen: impl Fn(crate::GlobalId) -> bool + Sync) -> Result<()> {
+        self.check_globals(&is_chosen)?;
+        let check = |scratch: &mut _, id, body: &_| {
+            if is_chosen(id) { self.check_function(scratch, id, body) } else { Ok(()) }
+        };
+        self.module.map_bodies(function::Scratch::default, check).map(drop)
     }
 
     /// A type, for a message.

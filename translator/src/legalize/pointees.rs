@@ -162,6 +162,9 @@ struct Pointers {
     values: LocalTable<Known>,
     result: Known,
     first_class: u32,
+    /// What solving it apart gave. They are kept, as freeing them would hold up all threads.
+    classes: Vec<Class>,
+    passed: Vec<Passed>,
 }
 
 impl Pointers {
@@ -174,6 +177,7 @@ impl Pointers {
 }
 
 /// A pointer that passes between a caller and a parameter or, with `None`, the result.
+#[derive(Clone, Copy)]
 struct Passed {
     known: Known,
     callee: GlobalId,
@@ -188,8 +192,10 @@ pub struct Pointees {
 
 impl Pointees {
     pub fn infer(module: &Module, callees: &Callees) -> Result<Self> {
-        let mut solved = module
-            .map_bodies(|| (), |(), id, body| Ok(Solver::new(module, callees, id).walk(body)))?;
+        let mut solved = module.map_bodies(
+            || (),
+            |(), id, body| Ok(Solver::new(module, callees, id).walk(body).finish()),
+        )?;
         let is_import = |&id: &GlobalId| {
             module.is_declaration(id) && matches!(callees.get(id), Callee::Function)
         };
@@ -198,28 +204,24 @@ impl Pointees {
                 .globals()
                 .into_iter()
                 .filter(is_import)
-                .map(|id| Solver::new(module, callees, id)),
+                .map(|id| Solver::new(module, callees, id).finish()),
         );
 
         let (mut classes, mut passed) = (Classes::default(), Vec::new());
         let mut functions =
             SideTable::<GlobalId, Option<Box<Pointers>>>::with_len(module.global_count());
-        for mut solver in solved {
+        for (function, mut pointers) in solved {
             let first = classes.0.len() as u32;
-            solver.pointers.first_class = first;
-            let moved = |class: Class| Class {
+            pointers.first_class = first;
+            let moved = |&class: &Class| Class {
                 parent: first + class.parent,
                 inner: class.inner.map(|id| first + id),
                 ..class
             };
-            classes.0.extend(solver.classes.0.into_iter().map(moved));
-            passed.extend(
-                solver
-                    .passed
-                    .into_iter()
-                    .map(|each| Passed { known: solver.pointers.in_module(each.known), ..each }),
-            );
-            functions[solver.function] = Some(Box::new(solver.pointers));
+            classes.0.extend(pointers.classes.iter().map(moved));
+            let moved = |&each: &Passed| Passed { known: pointers.in_module(each.known), ..each };
+            passed.extend(pointers.passed.iter().map(moved));
+            functions[function] = Some(pointers);
         }
         for Passed { known, callee, position } in passed {
             let Some(callee) = &functions[callee] else { continue };
@@ -330,6 +332,11 @@ impl<'a> Solver<'a> {
             }
         }
         solver
+    }
+
+    fn finish(self) -> (GlobalId, Box<Pointers>) {
+        let (classes, passed) = (self.classes.0, self.passed);
+        (self.function, Box::new(Pointers { classes, passed, ..self.pointers }))
     }
 
     fn class_hinted(&mut self, hint: Option<TypeId>) -> Known {

@@ -1,6 +1,6 @@
 //! Words of SPIR-V, with a note of which are symbolic ids.
 
-use std::iter::{from_fn, successors};
+use std::iter::from_fn;
 
 use super::fragment::Ref;
 use crate::spirv::grammar;
@@ -29,12 +29,17 @@ impl IdPlaces {
     /// The places of the ids, from a word on.
     #[inline]
     pub fn from(&self, start: usize) -> impl Iterator<Item = usize> {
-        (start / 64..self.full.len() + 1).flat_map(move |index| {
-            let skipped = start.saturating_sub(64 * index);
-            let first = self.group(index) >> skipped << skipped;
-            let rests = successors(Some(first), |rest| Some(rest & rest.wrapping_sub(1)));
-            let rests = rests.take_while(|&rest| rest != 0);
-            rests.map(move |rest| 64 * index + rest.trailing_zeros() as usize)
+        let (mut index, skipped) = (start / 64, start % 64);
+        let mut rest = if index > self.full.len() { 0 } else { self.group(index) };
+        rest = rest >> skipped << skipped;
+        from_fn(move || {
+            while rest == 0 {
+                index += 1;
+                rest = (index <= self.full.len()).then(|| self.group(index))?;
+            }
+            let place = 64 * index + rest.trailing_zeros() as usize;
+            rest &= rest - 1;
+            Some(place)
         })
     }
 }

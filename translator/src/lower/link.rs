@@ -88,6 +88,8 @@ struct Linker<'a> {
     /// The pointers that are declared ahead, and whose pointees are still to come.
     forward_pointers: Vec<Ref>,
     is_resolving: bool,
+    /// Only entry points ask what a function reaches.
+    has_kernels: bool,
 }
 
 /// Takes the code out of `functions`.
@@ -112,9 +114,9 @@ pub fn link(
         holder: None,
         forward_pointers: Vec::new(),
         is_resolving: false,
+        has_kernels: functions.iter().any(|function| cx.is_kernel(function.id)),
     };
-    // Only entry points ask what a function reaches.
-    let is_traced = functions.iter().any(|function| cx.is_kernel(function.id));
+    let is_traced = linker.has_kernels;
     for function in &*functions {
         linker.globals[function.id] = Slot { id: linker.take_ids(1), is_traced, ..Slot::default() };
     }
@@ -238,10 +240,12 @@ impl<'a> Linker<'a> {
     }
 
     fn place_declaration(&mut self, id: Ref, fragment: &Fragment) -> Result<()> {
-        let used = fragment.code.ids_from(0).map(|(_, used)| used);
-        let traced: Vec<Ref> =
-            used.filter(|&used| self.slot(used).is_some_and(|slot| slot.is_traced)).collect();
-        let is_traced = !traced.is_empty() || storage_class(fragment).is_some();
+        let mut traced = Vec::new();
+        if self.has_kernels {
+            let used = fragment.code.ids_from(0).map(|(_, used)| used);
+            traced.extend(used.filter(|&used| self.slot(used).is_some_and(|slot| slot.is_traced)));
+        }
+        let is_traced = !traced.is_empty() || self.has_kernels && storage_class(fragment).is_some();
         let placed = Slot { id: self.bound, is_traced, ..Slot::default() };
         self.slot(id).into_iter().for_each(|slot| *slot = placed);
         if fragment.first_op() == Some(Op::TypeForwardPointer) {

@@ -2,54 +2,11 @@
 
 use spv_ir::analysis::Graph;
 use spv_ir::entity::{IdSet, SideTable};
-use spv_ir::{
-    Body, CastOp, ConstId, ConstantKind, GlobalId, InstId, Module, Op, Opcode, Result, Value,
-};
+use spv_ir::{Body, CastOp, ConstantKind, GlobalId, InstId, Module, Op, Opcode, Result, Value};
 
+use super::mentions::Mentions;
 use crate::mapping::friendly::PREFIX;
 use crate::mapping::mangling;
-
-/// The constants that lead to some chosen globals.
-pub struct Mentions {
-    globals: IdSet<GlobalId>,
-    constants: IdSet<ConstId>,
-}
-
-impl Mentions {
-    pub fn of(module: &Module, chosen: impl Fn(GlobalId) -> bool) -> Self {
-        let globals = (0..module.global_count()).map(GlobalId::new).filter(|&id| chosen(id));
-        let mut mentions = Self { globals: globals.collect(), constants: IdSet::new() };
-        for (id, constant) in module.all_constants() {
-            if constant.kind.operands().any(|operand| mentions.leads(operand)) {
-                mentions.constants.insert(id);
-            }
-        }
-        mentions
-    }
-
-    #[inline]
-    pub fn leads(&self, value: Value) -> bool {
-        value.as_global().is_some_and(|id| self.globals.contains(id))
-            || value.as_const().is_some_and(|id| self.constants.contains(id))
-    }
-
-    /// Appends the chosen globals that a value leads to, and that no earlier call has found.
-    pub fn take(&mut self, module: &Module, value: Value, found: &mut Vec<GlobalId>) {
-        if !self.leads(value) {
-            return;
-        }
-        let mut work = vec![value];
-        while let Some(value) = work.pop() {
-            if let Some(id) = value.as_global().filter(|&id| self.globals.contains(id)) {
-                self.globals.remove(id);
-                found.push(id);
-            } else if let Some(id) = value.as_const().filter(|&id| self.constants.contains(id)) {
-                self.constants.remove(id);
-                work.extend(module.constant(id).kind.operands());
-            }
-        }
-    }
-}
 
 /// What one function does with functions, and with its stack.
 #[derive(Clone, Default)]

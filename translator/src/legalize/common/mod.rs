@@ -4,6 +4,7 @@ pub mod aliases;
 pub mod call_graph;
 pub mod calls;
 pub mod functions;
+pub mod mentions;
 pub mod prune;
 pub mod references;
 pub mod sites;

@@ -2,8 +2,8 @@
 
 use spv_ir::{GlobalId, Linkage, Md, Module, NodeId};
 
-use super::call_graph::Mentions;
 use super::functions::is_kernel;
+use super::mentions::Mentions;
 use super::references::References;
 
 pub fn prune(module: &mut Module) {

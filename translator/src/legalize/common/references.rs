@@ -4,7 +4,7 @@ use spv_ir::analysis::Graph;
 use spv_ir::entity::IdSet;
 use spv_ir::{GlobalId, Module, Value, entity};
 
-use super::call_graph::Mentions;
+use super::mentions::Mentions;
 
 entity! {
     /// A global or, after all those, a constant.
@@ -34,7 +34,7 @@ impl References {
             let in_code = body.flat_map(|body| body.insts().flat_map(|inst| body.operands(inst)));
             in_code.copied().chain(module.global(id).operands()).for_each(|to| add(id.into(), to));
         }
-        for (id, constant) in module.all_constants() {
+        for (id, constant) in module.symbolic_constants() {
             constant.kind.operands().for_each(|part| add(id.into(), part));
         }
         Self { graph: Graph::from_edges(start.index() + 1, Some(start), &edges), globals }

@@ -51,7 +51,7 @@ fn natural_align(module: &Module, ty: TypeId) -> Option<Align> {
 fn retype_globals(module: &mut Module, flaws: &Flaws, in_attributes: bool) -> Result<()> {
     let is_flawed = |module: &Module, ty| flaws.in_memory(module, ty);
     // The regularizer has taken such expressions out of functions, but not out of initialisers.
-    let in_expressions = module.all_constants().any(|(id, constant)| {
+    let in_expressions = module.symbolic_constants().any(|(id, constant)| {
         module.as_expr(id.into()).is_some_and(|expr| {
             matches!(expr.op, Op::Gep { source } if is_flawed(module, source))
                 || constant.kind.operands().any(|it| is_flawed(module, module.constant_type(it)))

@@ -48,7 +48,7 @@ pub fn regularize(module: &mut Module, target: &Target) -> Result<()> {
 }
 
 fn expand_expressions(module: &mut Module, flaws: &Flaws) -> Result<()> {
-    let chosen: HashSet<&ConstantExpr> = (module.all_constants())
+    let chosen: HashSet<&ConstantExpr> = (module.symbolic_constants())
         .filter_map(|(_, constant)| {
             let ConstantKind::Expr(expr) = &constant.kind else { return None };
             let source = if let Op::Gep { source } = expr.op { Some(source) } else { None };

@@ -10,11 +10,12 @@ use spv_ir::{
 };
 
 use crate::Target;
-use crate::legalize::common::call_graph::{CallGraph, Mentions};
+use crate::legalize::common::call_graph::CallGraph;
 use crate::legalize::common::calls::remove_unused_declarations;
 use crate::legalize::common::functions::{
     edit_attributes, is_kernel, make_internal, outline, redirect, start_of, without_attrs,
 };
+use crate::legalize::common::mentions::Mentions;
 
 /// A work-item is a thread.
 pub fn lower_thread_locals(

@@ -17,10 +17,11 @@ use spv_ir::{
 
 use super::constructors::{INIT_KERNEL, call_first};
 use crate::Target;
-use crate::legalize::common::call_graph::{Mentions, is_for_llvm};
+use crate::legalize::common::call_graph::is_for_llvm;
 use crate::legalize::common::functions::{
     add_function, add_variable, define, edit_attributes, is_kernel, start_with, without_attrs,
 };
+use crate::legalize::common::mentions::Mentions;
 use crate::legalize::common::references::References;
 use crate::mapping::memory::space;
 
@@ -193,7 +194,7 @@ impl Ranks {
         for (rank, id) in (1..).zip(References::of(module, variables, variables).users_last()) {
             ranks.globals[id] = rank;
         }
-        for (id, constant) in module.all_constants() {
+        for (id, constant) in module.symbolic_constants() {
             let rank = match &constant.kind {
                 ConstantKind::Expr(expr) if !drivers_fold(expr.op) => Some(NEVER),
                 kind => kind.operands().map(|part| ranks.get(part)).max(),

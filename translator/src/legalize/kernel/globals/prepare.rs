@@ -8,8 +8,8 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use spv_ir::entity::SideTable;
 use spv_ir::{
-    Align, AttachmentsId, Builder, CastOp, ConstId, Flags, GlobalId, Linkage, Module, Op, Opcode,
-    Result, Type, TypeId, Value,
+    Align, AttachmentsId, Builder, CastOp, Flags, GlobalId, Linkage, Module, Op, Opcode, Result,
+    Type, TypeId, Value,
 };
 
 use crate::Target;
@@ -124,7 +124,7 @@ fn copy_cast_constants(module: &mut Module) -> Result<()> {
     let is_cast = |op| op == Op::Cast(CastOp::AddrSpaceCast);
     let mut copies = HashMap::new();
     let mut casts = HashMap::<Value, Value>::new();
-    for id in (0..module.constant_count()).map(ConstId::new) {
+    for id in module.symbolic_constants().map(|(id, _)| id).collect::<Vec<_>>() {
         let operand =
             module.as_expr(id.into()).filter(|it| is_cast(it.op)).map(|it| it.operands[0]);
         if let Some(copy) = operand.and_then(|pointer| in_copy(module, &mut copies, pointer)) {

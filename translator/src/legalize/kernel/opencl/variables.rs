@@ -8,6 +8,7 @@ use spv_ir::{
 
 use super::{Backward, Forward, FriendlyCall, OpenClCall, Values, call_opencl, typed};
 use crate::legalize::common::calls::{remove_unused, remove_unused_declarations};
+use crate::legalize::common::mentions::Mentions;
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation};
 use crate::mapping::opencl::WORK_ITEM;
 use crate::mapping::signatures::built_in_type;
@@ -95,9 +96,14 @@ pub fn read_built_ins_by_calls(module: &mut Module) -> Result<()> {
     if found.is_empty() {
         return Ok(());
     }
+    let mentions = Mentions::of(module, |id| variables[id].is_some());
     let read = module.edit_bodies(
         |body| body.may_hold(Opcode::Load),
-        |module, _, body| Ok(Reader { module, variables: &variables }.rewrite(body)),
+        |module, _, body| {
+            let may_read = body.operand_pool().iter().any(|&value| mentions.leads(value));
+            let reader = Reader { module, variables: &variables };
+            Ok(if may_read { reader.rewrite(body) } else { Vec::new() })
+        },
     )?;
     // One that was never read is kept, so that it is still declared after a round trip.
     found.retain(|id| read.iter().any(|read| read.contains(id)));
