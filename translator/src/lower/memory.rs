@@ -243,6 +243,11 @@ impl Emitter<'_> {
         if indices.is_empty() {
             return Ok(base);
         }
+        if let (TypeId::I8, &[bytes]) = (source, indices)
+            && let Some((element, count)) = self.whole_elements(base.pointee, bytes)
+        {
+            return self.gep(element, flags, pointer, &[count]);
+        }
         // A step over pointers is the same whatever they point to.
         if matches!((self.module.ty(source), self.module.ty(base.pointee)), (Type::Pointer(a), Type::TypedPointer { space: b, .. }) if a == b)
         {
@@ -264,6 +269,22 @@ impl Emitter<'_> {
             (true, false) => Op::UntypedPtrAccessChainKHR,
         };
         self.compute_to(op, ty, pointee, &operands)
+    }
+
+    /// A constant offset in bytes as a count of the numbers that are pointed to. Optimised IR has
+    /// such offsets everywhere, and each would otherwise cost a cast to bytes and a cast back.
+    fn whole_elements(&self, mut pointee: TypeId, bytes: Value) -> Option<(TypeId, Value)> {
+        let offset = self.module.as_signed(bytes).filter(|_| !self.cx.target.untyped_pointers)?;
+        while let &Type::Array { element, .. } = self.module.ty(pointee) {
+            pointee = element;
+        }
+        let size = match *self.module.ty(pointee) {
+            Type::Int(bits @ (16 | 32 | 64)) => i64::from(bits / 8),
+            Type::Float(kind) if kind.bits() <= 64 => i64::from(kind.bits() / 8),
+            _ => return None,
+        };
+        let count = || self.module.const_int(self.module.constant_type(bytes), offset / size);
+        (offset % size == 0).then(|| (pointee, count()))
     }
 
     #[inline]
