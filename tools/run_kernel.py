@@ -10,8 +10,10 @@ import os
 import struct
 import sys
 import tempfile
+from contextlib import contextmanager
 from ctypes import CDLL, byref, c_int, c_size_t, c_uint64, c_void_p, create_string_buffer
 from pathlib import Path
+from typing import Iterator
 
 ANY_DEVICE = 0xFFFFFFFF
 READ_WRITE_FROM_HOST = 0x21
@@ -67,6 +69,14 @@ class Runtime:
         return struct.unpack(f"<{count}I", data.raw)
 
 
+@contextmanager
+def pocl(tools: Path) -> Iterator[Runtime]:
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["POCL_CACHE_DIR"] = cache
+        os.environ["OCL_ICD_VENDORS"] = str(tools / "pocl/lib/libpocl.so.2")
+        yield Runtime(tools / "pocl/lib/libOpenCL.so.1")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("module", type=Path)
@@ -78,10 +88,7 @@ def main() -> None:
     options = parser.parse_args()
     given = [int(word, 0) for word in sys.stdin.read().split()]
     module = options.module.read_bytes()
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["POCL_CACHE_DIR"] = cache
-        os.environ["OCL_ICD_VENDORS"] = str(options.tools / "pocl/lib/libpocl.so.2")
-        runtime = Runtime(options.tools / "pocl/lib/libOpenCL.so.1")
+    with pocl(options.tools) as runtime:
         program = runtime.build(module)
         buffers = [runtime.buffer([0] * options.words), runtime.buffer(given)]
         if BEFORE in module:
