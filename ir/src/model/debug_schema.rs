@@ -165,10 +165,24 @@ node_kinds! {
     ]
 }
 
+/// Where each field stands in each kind of node.
+static POSITIONS: [[Option<u8>; Field::ALL.len()]; NodeKind::ALL.len()] = {
+    let (mut positions, mut kind) = ([[None; Field::ALL.len()]; NodeKind::ALL.len()], 0);
+    while kind < NodeKind::ALL.len() {
+        let (fields, mut at) = (NodeKind::ALL[kind].fields(), 0);
+        while at < fields.len() {
+            positions[kind][fields[at].0 as usize] = Some(at as u8);
+            at += 1;
+        }
+        kind += 1;
+    }
+    positions
+};
+
 impl NodeKind {
     #[inline]
     pub fn position(self, field: Field) -> Option<usize> {
-        self.fields().iter().position(|&(each, _)| each == field)
+        POSITIONS[self as usize][field as usize].map(usize::from)
     }
 
     /// Sets of fields. LLVM refuses a node of this kind unless it has one of each set.

@@ -46,7 +46,6 @@ pub struct FunctionWriter<'a> {
     pub out: BlockWriter,
     /// The number of the next value.
     pub next_value: u32,
-    pub alloca_space: u32,
     last_location: Option<NodeId>,
 }
 
@@ -62,7 +61,6 @@ pub fn write(
         buffers,
         out: BlockWriter::with_shared_forms(block::FUNCTION, FORMS),
         next_value: numbering.value_count() as u32,
-        alloca_space: codes::layout_space(numbering.module.data_layout().text(), 'A'),
         last_location: None,
     };
     writer.number_locals();

@@ -193,9 +193,9 @@ impl FunctionWriter<'_> {
                 self.ty(ty).type_of(count).absolute(&[count]);
                 self.put(high << alloca::HIGH_ALIGN_SHIFT | flags | alloca::EXPLICIT_TYPE | low);
                 let space = self.numbering.module.address_space(inst.ty);
-                self.buffers
-                    .operands
-                    .extend(space.filter(|&space| space != self.alloca_space).map(u64::from));
+                self.buffers.operands.extend(
+                    space.filter(|&space| space != self.numbering.alloca_space).map(u64::from),
+                );
                 self.end(code::ALLOCA);
             }
             (Op::Fence(access), []) => self.synchronisation(access).end(code::FENCE),

@@ -20,7 +20,7 @@ use self::numbering::Numbering;
 use super::MAGIC;
 use super::codes::{self, block, identification, metadata as metadata_code};
 use super::stream::{self, BlockWriter, Form, Rest};
-use crate::{Error, LlvmVersion, Module, Result};
+use crate::{Error, LlvmVersion, Module, Result, parallel};
 
 /// The one code of the blocks that list strings.
 const STRING_ENTRY: u32 = 1;
@@ -51,13 +51,18 @@ pub fn write(module: &Module, version: LlvmVersion) -> Result<Vec<u8>> {
         kinds.record_with_bytes(metadata_code::KIND, &[id], module.bytes(kind));
     }
     out.block(kinds);
-    out.block(numbering.metadata_block()?);
+    let write_body = |buffers: &mut _, id, body: &_| function::write(&numbering, id, body, buffers);
+    let (metadata, bodies) = parallel::both(
+        numbering.nodes.len(),
+        || numbering.metadata_block(),
+        || module.map_bodies(function::Buffers::default, write_body),
+    );
+    out.block(metadata?);
     let tags = numbering.bundle_tags.items().iter().map(|&tag| module.bytes(tag));
     out.block(string_block(block::BUNDLE_TAGS, tags));
     let scopes = numbering.sync_scopes.items().iter().map(|&scope| module.sync_scope_name(scope));
     out.block(string_block(block::SYNC_SCOPES, scopes));
-    let write_body = |buffers: &mut _, id, body: &_| function::write(&numbering, id, body, buffers);
-    for body in module.map_bodies(function::Buffers::default, write_body)? {
+    for body in bodies? {
         out.block(body);
     }
 
