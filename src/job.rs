@@ -271,13 +271,13 @@ impl<'a> Job<'a> {
     }
 
     fn write_spirv(&mut self, module: &spirv::Module, format: Option<Format>) -> Result<Output> {
-        let bytes = self.trace.time("write", || match format {
-            None | Some(Format::Binary) => Ok(module.encode()),
-            Some(Format::Assembly) => module.disassemble(),
-            Some(Format::Ron) => module.to_ron().map(String::into_bytes),
+        let pieces = self.trace.time("write", || match format {
+            None | Some(Format::Binary) => Ok(vec![module.encode()]),
+            Some(Format::Assembly) => module.disassemble_in_pieces(),
+            Some(Format::Ron) => module.to_ron().map(|text| vec![text.into_bytes()]),
             Some(other) => Err(wrong_format("SPIR-V", other, "spv, spvasm or ron")),
-        });
-        bytes.map(Output::from)
+        })?;
+        Ok(Output { pieces, _spent: Box::new(()) })
     }
 }
 

@@ -45,9 +45,7 @@ impl<'a> Lifter<'a> {
             })?;
             found.linked.insert(decoration.target, (self.module.symbol(name), kind));
         }
-        for entry in
-            self.spirv.top_level().filter(|entry| entry.is(Op::EntryPoint) && !self.is_shader)
-        {
+        for entry in self.spirv.top_level_of([Op::EntryPoint]).filter(|_| !self.is_shader) {
             let ([model, function], rest) = entry.split()?;
             let name = self.module.symbol(string_of(entry, rest)?);
             let body = self

@@ -51,7 +51,15 @@ impl Lifter<'_> {
         self.has_volatile_objects =
             self.annotations.all().iter().any(|it| it.is(Decoration::Volatile));
         self.record_numbers(metadata::VERSION, &[1, self.spirv.header.version.minor()]);
-        for entry in self.spirv.top_level() {
+        for entry in self.spirv.top_level_of([
+            Op::Capability,
+            Op::Extension,
+            Op::SourceExtension,
+            Op::MemoryModel,
+            Op::Source,
+            Op::ExecutionMode,
+            Op::ExecutionModeId,
+        ]) {
             match (entry.op(), entry.arguments()) {
                 (Some(Op::Capability), capability) => {
                     self.record_numbers(metadata::CAPABILITY, capability)
@@ -241,10 +249,8 @@ impl Lifter<'_> {
 
 /// The strings that keep the types of kernels' arguments, sorted.
 pub fn argument_strings(spirv: &crate::spirv::Module) -> Vec<Vec<u8>> {
-    let strings = spirv
-        .top_level()
-        .filter(|entry| entry.is(Op::String))
-        .filter_map(|entry| split_string(entry.arguments()));
+    let strings =
+        spirv.top_level_of([Op::String]).filter_map(|entry| split_string(entry.arguments()));
     let mut kept: Vec<_> =
         strings.map(|(text, _)| text).filter(|text| text.starts_with(b"kernel_arg_")).collect();
     kept.sort();

@@ -2,39 +2,63 @@
 
 use std::fmt;
 
-use spv_ir::Result;
+use spv_ir::{Result, parallel};
 
 use super::grammar::{self, Enumerants, OperandKind};
 use super::naming::Names;
 use super::numbers::{self, NumberType};
 use super::spec::Op;
-use super::{Entry, Id, Module, Operand, Type, split_string};
+use super::{Entry, EntryId, Id, Module, Operand, Type, split_string};
+
+/// How many entries of the top level make a piece of the text, unless a function ends it sooner.
+const PIECE_LEN: usize = 1024;
 
 impl Module {
     /// Bytes, since strings in a module need not be UTF-8.
     pub fn disassemble(&self) -> Result<Vec<u8>> {
-        self.write_assembly(Names::of(self, false))
+        Ok(self.disassemble_in_pieces()?.concat())
+    }
+
+    /// As threads wrote it.
+    pub fn disassemble_in_pieces(&self) -> Result<Vec<Vec<u8>>> {
+        self.write_assembly(&Names::of(self, false))
     }
 
     /// With longer names, which a small change to the module leaves nearly all as they were.
     pub fn disassemble_for_snapshot(&self) -> Result<Vec<u8>> {
-        self.write_assembly(Names::of(self, true))
+        Ok(self.write_assembly(&Names::of(self, true))?.concat())
     }
 
-    fn write_assembly(&self, names: Names) -> Result<Vec<u8>> {
-        let mut text = format!("; SPIR-V\n; Version: {}\n", self.header.version).into_bytes();
-        for entry in self.entries() {
-            let indent = match entry.parent() {
-                None if entry.is(Op::Function) => "\n",
-                Some(_) if !entry.is(Op::Label) && !entry.is(Op::FunctionEnd) => "  ",
-                _ => "",
-            };
-            text.extend(indent.bytes());
-            Line { text: &mut text, names: Some(&names), entry }.write(&entry.operands()?);
-            text.push(b'\n');
-        }
-        Ok(text)
+    fn write_assembly(&self, names: &Names) -> Result<Vec<Vec<u8>>> {
+        let top_level: Vec<EntryId> = self.top_level().map(Entry::id).collect();
+        let runs = (top_level.chunks(PIECE_LEN))
+            .flat_map(|run| run.split_inclusive(|&id| self.entry(id).is(Op::Function)));
+        let write_run = |text: &mut Vec<u8>, run: &[EntryId]| {
+            text.clear();
+            run.iter().try_for_each(|&id| write_tree(self.entry(id), names, text))?;
+            Ok(text.clone())
+        };
+        let mut pieces =
+            parallel::try_map(self.entry_count(), runs.collect(), Vec::new, write_run)?;
+        pieces.insert(0, format!("; SPIR-V\n; Version: {}\n", self.header.version).into_bytes());
+        Ok(pieces)
     }
+}
+
+/// An entry with all that it holds.
+fn write_tree(entry: Entry, names: &Names, text: &mut Vec<u8>) -> Result<()> {
+    let holds_others = entry.is(Op::Function) || entry.is(Op::Label);
+    if entry.is(Op::Function) {
+        text.push(b'\n');
+    } else if !holds_others && !entry.is_top_level() && !entry.is(Op::FunctionEnd) {
+        text.extend_from_slice(b"  ");
+    }
+    Line { text, names: Some(names), entry }.write(&entry.operands()?);
+    text.push(b'\n');
+    if holds_others {
+        entry.children().try_for_each(|child| write_tree(child, names, text))?;
+    }
+    Ok(())
 }
 
 /// One instruction with its ids as numbers, for messages.
@@ -66,10 +90,10 @@ impl Line<'_> {
     }
 
     fn put_id(&mut self, id: Id) {
-        match self.names.and_then(|names| names.get(id)) {
-            Some(name) => {
+        match self.names {
+            Some(names) => {
                 self.put("%");
-                self.put(name);
+                names.write(id, self.text);
             }
             None => self.put_number("%", id),
         }

@@ -6,6 +6,8 @@
 //! Invariant: an entry's words are never decoded and written again, so nothing is lost, whether
 //! the grammar knows the opcode or not.
 
+use std::sync::OnceLock;
+
 use hashbrown::HashMap;
 use spv_ir::{Error, Result, entity};
 
@@ -64,6 +66,8 @@ pub struct Module {
     /// By parent; `None` is the module.
     pub(super) children: HashMap<Option<EntryId>, Children>,
     pub(super) definitions: Vec<Option<EntryId>>,
+    /// The top level with its opcodes, which is searched without a visit to each entry.
+    outline: OnceLock<Vec<(u16, EntryId)>>,
     is_edited: bool,
     /// Until then, each function is one run of `words`.
     pub(super) has_edited_function: bool,
@@ -82,6 +86,7 @@ impl Module {
             records: Vec::new(),
             children: HashMap::new(),
             definitions,
+            outline: OnceLock::new(),
             is_edited: false,
             has_edited_function: false,
         }
@@ -108,6 +113,14 @@ impl Module {
         self.children_of(None)
     }
 
+    /// The entries of the top level that have one of these opcodes.
+    pub fn top_level_of<const N: usize>(&self, ops: [Op; N]) -> impl Iterator<Item = Entry<'_>> {
+        let list = || self.top_level().map(|entry| (entry.opcode(), entry.id())).collect();
+        let opcodes = ops.map(|op| op as u16);
+        let found = self.outline.get_or_init(list).iter().filter(move |it| opcodes.contains(&it.0));
+        found.map(|&(_, id)| self.entry(id))
+    }
+
     /// Every entry, in the order of the binary form.
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         std::iter::successors(self.top_level().next(), |entry| entry.following())
@@ -128,7 +141,14 @@ impl Module {
     }
 
     pub(super) fn children_of(&self, parent: Option<EntryId>) -> impl Iterator<Item = Entry<'_>> {
-        let first = self.ends_of(parent).first.map(|id| self.entry(id));
+        let first = match parent {
+            Some(owner) if !self.has_edited_function => {
+                let next = owner.index() + 1;
+                self.records.get(next).filter(|it| it.parent == parent).map(|_| EntryId::new(next))
+            }
+            _ => self.ends_of(parent).first,
+        };
+        let first = first.map(|id| self.entry(id));
         std::iter::successors(first, |entry| entry.next())
     }
 
@@ -263,6 +283,7 @@ impl Module {
     /// Makes two entries neighbours; `None` is their parent's edge.
     fn join(&mut self, parent: Option<EntryId>, before: Option<EntryId>, after: Option<EntryId>) {
         self.is_edited = true;
+        self.outline.take();
         self.has_edited_function |= parent.is_some();
         match before {
             Some(before) => self.records[before.index()].next = after,

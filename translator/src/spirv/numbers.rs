@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use smallvec::SmallVec;
+
 use super::Type;
 use super::spec::Op;
 
@@ -56,7 +58,7 @@ impl NumberType {
         }
     }
 
-    pub fn parse(self, text: &str) -> Option<Vec<u32>> {
+    pub fn parse(self, text: &str) -> Option<SmallVec<[u32; 2]>> {
         let (is_negative, magnitude) =
             text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
         let hexadecimal = magnitude.strip_prefix("0x").or_else(|| magnitude.strip_prefix("0X"));
@@ -88,7 +90,8 @@ impl NumberType {
                 fits.then_some(if is_signed { sign_extended(bits, width) as u64 } else { bits })?
             }
         };
-        Some([bits as u32, (bits >> 32) as u32][..width.div_ceil(32) as usize].to_vec())
+        let words = [bits as u32, (bits >> 32) as u32];
+        Some(SmallVec::from_buf_and_len(words, width.div_ceil(32) as usize))
     }
 }
 

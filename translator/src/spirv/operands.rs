@@ -23,6 +23,7 @@ impl Operand<'_> {
     }
 }
 
+#[inline]
 pub fn is_id(kind: OperandKind) -> bool {
     use OperandKind::{IdMemorySemantics, IdRef, IdResult, IdResultType, IdScope};
     matches!(kind, IdRef | IdScope | IdMemorySemantics | IdResult | IdResultType)
@@ -41,6 +42,7 @@ impl Expectation {
     }
 
     /// The kind of the next operand; `None` if the instruction can have no more.
+    #[inline]
     pub fn next_kind(&mut self) -> Option<OperandKind> {
         use OperandKind::{IdRef, LiteralContextDependentNumber, LiteralInteger};
         if let Some(kind) = self.pending.pop() {
@@ -63,13 +65,21 @@ impl Expectation {
 
     /// Takes note of an operand's value, since enumerants bring operands of their own. Returns
     /// false if the grammar does not know the value.
+    #[inline]
     pub fn saw(&mut self, kind: OperandKind, word: u32) -> bool {
-        let Some(enumerants) = Enumerants::of(kind) else { return true };
-        let Some(parts) = enumerants.parts(word).collect::<Option<SmallVec<[_; 4]>>>() else {
-            return false;
-        };
-        self.pending
-            .extend(parts.iter().rev().flat_map(|part| part.parameters.iter().rev().copied()));
+        is_id(kind) || Enumerants::of(kind).is_none_or(|all| self.expect_parameters(all, word))
+    }
+
+    fn expect_parameters(&mut self, enumerants: Enumerants, word: u32) -> bool {
+        let start = self.pending.len();
+        for part in enumerants.parts(word) {
+            let Some(part) = part else {
+                self.pending.truncate(start);
+                return false;
+            };
+            part.parameters.iter().for_each(|&kind| self.pending.push(kind));
+        }
+        self.pending[start..].reverse();
         true
     }
 
@@ -79,6 +89,7 @@ impl Expectation {
     }
 
     /// Whether the instruction may end here.
+    #[inline]
     pub fn is_met(&self) -> bool {
         let optional = |operand: &LogicalOperand| operand.quantifier != OperandQuantifier::One;
         self.pending.is_empty() && self.listed.iter().all(optional)

@@ -114,9 +114,9 @@ impl<'m> Entry<'m> {
         self.record().previous.map(|id| self.module.entry(id))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next(self) -> Option<Self> {
-        self.record().next.map(|id| self.module.entry(id))
+        Some(Self::new(self.module, self.record().next?))
     }
 
     /// The block or the function that holds it.
@@ -326,6 +326,6 @@ impl Module {
     }
 
     pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
-        self.top_level().filter_map(Entry::as_function)
+        self.top_level_of([Op::Function]).map(Function)
     }
 }

@@ -246,7 +246,7 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn retain_unused(&mut self) {
-        let mut notes = self.spirv.top_level().filter(|it| it.is(Op::ModuleProcessed));
+        let mut notes = self.spirv.top_level_of([Op::ModuleProcessed]);
         self.lists.producer = notes
             .find_map(|it| {
                 Some(

@@ -117,7 +117,7 @@ impl DebugInfo {
 
     #[inline]
     fn fact(&self, spirv: &spirv::Module, id: Id) -> Fact {
-        spirv.definition(id).map_or_else(Fact::default, |entry| self.facts[entry.id()])
+        spirv.definition_id(id).map_or_else(Fact::default, |entry| self.facts[entry])
     }
 }
 
@@ -138,8 +138,7 @@ impl Lifter<'_> {
     /// Requires: globals are declared.
     pub(super) fn lift_debug_info(&mut self, notes: &mut Vec<String>) {
         let (mut sets, mut format, mut strings) = (Vec::new(), None, Vec::new());
-        let preamble = self.spirv.top_level().take_while(|it| it.as_type().is_none());
-        for entry in preamble.filter(|it| it.is(Op::ExtInstImport) || it.is(Op::String)) {
+        for entry in self.spirv.top_level_of([Op::ExtInstImport, Op::String]) {
             let (Some(id), Some((name, _))) = (entry.result(), split_string(entry.arguments()))
             else {
                 continue;
@@ -162,7 +161,7 @@ impl Lifter<'_> {
         for it in instructions.iter().filter(|it| info.facts[it.entry.id()].is_lost(it.op)) {
             *left_out.entry(format!("{:?}", it.op)).or_default() += 1;
         }
-        for entry in self.spirv.top_level().filter(|it| it.is(Op::ExtInst)) {
+        for entry in self.spirv.top_level_of([Op::ExtInst]) {
             if let [set, number, ..] = *entry.arguments()
                 && DebugOp::from_number(number).is_none()
                 && info.sets.iter().any(|&(id, _)| id == set)
@@ -204,8 +203,8 @@ impl Lifter<'_> {
 
 impl<'l, 'a> Reader<'l, 'a> {
     fn new(cx: &'l Lifter<'a>, sets: Vec<(Id, Dialect)>) -> Self {
-        let instructions =
-            cx.spirv.top_level().filter_map(|it| Instruction::of(&sets, it)).collect();
+        let extended = cx.spirv.top_level_of([Op::ExtInst, Op::ExtInstWithForwardRefsKHR]);
+        let instructions = extended.filter_map(|it| Instruction::of(&sets, it)).collect();
         let (facts, subprograms, fragments, files, lost_in_code) = Default::default();
         Self {
             cx,

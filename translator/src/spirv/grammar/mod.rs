@@ -187,8 +187,8 @@ impl Enumerants {
         self.all.binary_search_by_key(&value, |each| each.value).ok().map(|at| &self.all[at])
     }
 
-    pub fn named(self, name: &str) -> Option<&'static Enumerant> {
-        self.all.iter().find(|each| each.names.contains(&name))
+    pub fn named(self, name: impl AsRef<[u8]>) -> Option<&'static Enumerant> {
+        self.all.iter().find(|each| each.names.iter().any(|it| it.as_bytes() == name.as_ref()))
     }
 
     /// The enumerant that a word is, or those of its bits from the lowest; `None` for each that

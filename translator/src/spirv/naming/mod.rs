@@ -3,8 +3,11 @@
 //! Ensures: names are unique, and an id with no name of its own is numbered within its function,
 //! so a change to one function leaves the text of the others alone.
 
+mod unique;
+
 use hashbrown::HashMap;
 
+use self::unique::{Name, UniqueNames};
 use super::grammar::{self, OperandKind};
 use super::spec::{Decoration, Op};
 use super::{Annotations, Entry, Id, Module, split_string, stable_names};
@@ -14,9 +17,8 @@ const LONGEST_DERIVED: usize = 48;
 const LONGEST_FUNCTION_PREFIX: usize = 16;
 
 pub(super) struct Names {
-    by_id: HashMap<Id, String>,
-    /// How many ids have asked for each name.
-    taken: HashMap<String, u32>,
+    by_id: Vec<Option<Name>>,
+    taken: UniqueNames,
 }
 
 impl Names {
@@ -25,14 +27,14 @@ impl Names {
         let annotations = Annotations::of(module);
         let stable = is_stable.then(|| stable_names::local_names(module, &annotations));
         let stable: HashMap<Id, String> = stable.into_iter().flatten().collect();
-        let entry_points: HashMap<Id, Vec<u8>> = (module.top_level())
-            .filter(|entry| entry.is(Op::EntryPoint))
+        let entry_points: HashMap<Id, Vec<u8>> = (module.top_level_of([Op::EntryPoint]))
             .filter_map(|entry| {
                 Some((*entry.arguments().get(1)?, split_string(&entry.arguments()[2..])?.0))
             })
             .collect();
-        let mut names = Self { by_id: HashMap::new(), taken: HashMap::new() };
-        let mut prefix = String::new();
+        let by_id = vec![None; module.definitions.len()];
+        let mut names = Self { by_id, taken: UniqueNames::default() };
+        let (mut prefix, mut prefix_stem) = (String::new(), None);
         for entry in module.entries() {
             let Some(id) = entry.result() else { continue };
             let given = (annotations.name(id).filter(|name| !name.is_empty()))
@@ -40,48 +42,44 @@ impl Names {
                 .or_else(|| {
                     Some(split_string(annotations.find(id, Decoration::LinkageAttributes)?)?.0)
                 });
-            let wanted = match given.or_else(|| stable.get(&id).cloned().map(String::into_bytes)) {
-                Some(name) if is_stable && entry.parent().is_some() => {
-                    format!("{prefix}_{}", identifier(&name))
+            let wanted = given.or_else(|| stable.get(&id).cloned().map(String::into_bytes));
+            let stem = match (wanted, prefix_stem.filter(|_| !entry.is_top_level())) {
+                (Some(name), Some(_)) if is_stable => {
+                    names.taken.stem(&format!("{prefix}_{}", identifier(&name)))
                 }
-                Some(name) => identifier(&name),
-                None if entry.parent().is_some() => prefix.clone(),
-                None => names.derived(entry, &annotations),
+                (Some(name), _) => names.taken.stem(&identifier(&name)),
+                (None, Some(stem)) => stem,
+                (None, None) => names.taken.stem(&names.derived(entry, &annotations)),
             };
-            let name = names.unique(wanted);
+            let name = names.taken.claim(stem);
+            names.by_id[id as usize] = Some(name);
             if entry.is(Op::Function) {
-                prefix = name.chars().take(LONGEST_FUNCTION_PREFIX).collect();
-                if is_stable && prefix != name {
-                    let digest =
-                        stable_names::digest(stable_names::SEED, name.bytes().map(u32::from));
-                    prefix = stable_names::with_digest(&prefix, digest);
-                }
-                names.taken.entry(prefix.clone()).or_insert(1);
+                prefix = local_prefix(&names.taken.text(name), is_stable);
+                let stem = names.taken.stem(&prefix);
+                names.taken.reserve(stem);
+                prefix_stem = Some(stem);
             }
-            names.by_id.insert(id, name);
         }
         names
     }
 
-    /// `None` for an id that nothing defines. No name is a number, so such ids can keep theirs.
-    pub fn get(&self, id: Id) -> Option<&str> {
-        self.by_id.get(&id).map(String::as_str)
+    fn get(&self, id: Id) -> Option<Name> {
+        self.by_id.get(id as usize).copied().flatten()
     }
 
-    fn unique(&mut self, wanted: String) -> String {
-        let mut name = wanted.clone();
-        while self.taken.contains_key(&name) {
-            let count = self.taken.entry_ref(&wanted).or_insert(1);
-            name = format!("{wanted}_{count}");
-            *count += 1;
+    /// No name is a number, so an id that nothing defines can keep its own.
+    #[inline]
+    pub fn write(&self, id: Id, text: &mut Vec<u8>) {
+        match self.get(id) {
+            Some(name) => self.taken.write(name, text),
+            None => text.extend_from_slice(itoa::Buffer::new().format(id).as_bytes()),
         }
-        self.taken.insert(name.clone(), 1);
-        name
     }
 
     fn derived(&self, entry: Entry, annotations: &Annotations) -> String {
-        let of = |id: &Id| self.get(*id).unwrap_or("later");
-        let ty = entry.result_type().map_or("", |ty| of(&ty));
+        let of =
+            |id: &Id| self.get(*id).map_or_else(|| "later".into(), |name| self.taken.text(name));
+        let ty = || entry.result_type().map_or_else(String::new, |ty| of(&ty));
         let storage = |class: &u32| grammar::enumerant_name(OperandKind::StorageClass, *class);
         let built_in =
             entry.result().and_then(|id| annotations.find(id, Decoration::BuiltIn)?.first());
@@ -104,15 +102,16 @@ impl Names {
             (Some(Op::Constant), words, _) => {
                 let number = super::numbers::spell(entry.literal_type(), words);
                 format!(
-                    "{ty}_{}",
+                    "{}_{}",
+                    ty(),
                     identifier(number.replace('-', "n").as_bytes()).trim_start_matches('_')
                 )
             }
             (Some(Op::ConstantTrue), ..) => "true".into(),
             (Some(Op::ConstantFalse), ..) => "false".into(),
-            (Some(Op::ConstantNull), ..) => format!("{ty}_null"),
-            (Some(Op::ConstantComposite), ..) => format!("{ty}_const"),
-            (Some(Op::Undef), ..) => format!("{ty}_undef"),
+            (Some(Op::ConstantNull), ..) => ty() + "_null",
+            (Some(Op::ConstantComposite), ..) => ty() + "_const",
+            (Some(Op::Undef), ..) => ty() + "_undef",
             (Some(Op::ExtInstImport), words, _) => {
                 identifier(&split_string(words).unwrap_or_default().0)
             }
@@ -129,6 +128,16 @@ impl Names {
         name.truncate(LONGEST_DERIVED);
         name
     }
+}
+
+/// What the local ids of a function are named after.
+fn local_prefix(function: &str, is_stable: bool) -> String {
+    let prefix: String = function.chars().take(LONGEST_FUNCTION_PREFIX).collect();
+    if !is_stable || prefix == function {
+        return prefix;
+    }
+    let digest = stable_names::digest(stable_names::SEED, function.bytes().map(u32::from));
+    stable_names::with_digest(&prefix, digest)
 }
 
 /// Text cut down to the characters that an id may have.
