@@ -26,6 +26,18 @@ impl IdPlaces {
         self.full.get(index).copied().unwrap_or(self.last)
     }
 
+    /// As [`IdPlaces::from`] the start, in half the time.
+    #[inline(always)]
+    pub fn for_each(&self, mut visit: impl FnMut(usize)) {
+        for index in 0..self.full.len() + 1 {
+            let mut rest = self.group(index);
+            while rest != 0 {
+                visit(64 * index + rest.trailing_zeros() as usize);
+                rest &= rest - 1;
+            }
+        }
+    }
+
     /// The places of the ids, from a word on.
     #[inline]
     pub fn from(&self, start: usize) -> impl Iterator<Item = usize> {

@@ -67,7 +67,9 @@ impl Ref {
     /// A place of its own in a table, for a declaration or a global; zero for any other.
     #[inline]
     pub fn slot(self) -> usize {
-        select_unpredictable(matches!(self.tag(), 1 | 2), 2 * self.index() + self.tag(), 0) as usize
+        // Just these two kinds have the second bit set.
+        let bits = self.bits() as usize;
+        select_unpredictable(bits & 2 != 0, bits / 2 + bits % 2, 0)
     }
 
     #[inline]
@@ -303,8 +305,8 @@ impl Fragment {
             self.need(Need::Op(op));
         }
         let code = if is_note { &mut self.notes } else { &mut self.code };
-        if code.words.capacity() - code.words.len() < count {
-            code.words.reserve(count.max(if is_note { 32 } else { 0 }));
+        if code.words.capacity() == 0 {
+            code.words.reserve(count.max(if is_note { 48 } else { 0 }));
         }
         code.push((count as u32) << 16 | op as u32, false);
         let mut has_enumerants = false;

@@ -15,9 +15,10 @@ pub struct Seen(Vec<bool>);
 impl Seen {
     /// The declarations and globals that a fragment names, each once, by first use.
     pub fn named_by(&mut self, fragment: &Fragment) -> Vec<Ref> {
-        let (Self(seen), mut named) = (self, Vec::with_capacity(16));
+        let (Self(seen), mut named) = (self, Vec::with_capacity(32));
         for code in [&fragment.code, &fragment.notes] {
-            code.ids_from(0).for_each(|(_, id)| {
+            code.ids.for_each(|at| {
+                let Some(id) = Ref::from_bits(code.word(at)) else { return };
                 let slot = id.slot();
                 if slot >= seen.len() {
                     seen.resize(2 * slot + 1, false);
@@ -50,10 +51,11 @@ impl Numbers {
 
     /// Overwrites each id with its number. `base` is that of the first local one.
     pub fn write(&self, Code { words, ids }: &mut Code, base: Id) {
-        ids.from(0).for_each(|at| {
+        let by_slot = &self.by_slot[..];
+        ids.for_each(|at| {
             let Some(id) = Ref::from_bits(u32::from_le_bytes(words[at])) else { return };
             let counted = select_unpredictable(id.is_local(), base, self.debug_base) + id.index();
-            let number = select_unpredictable(id.slot() == 0, counted, self.by_slot[id.slot()]);
+            let number = select_unpredictable(id.slot() == 0, counted, by_slot[id.slot()]);
             words[at] = number.to_le_bytes();
         });
     }

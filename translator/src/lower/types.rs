@@ -199,7 +199,9 @@ impl Lowering<'_> {
     /// `target("spirv.X", types…, numbers…)` is `OpTypeX`. Its ids take the types and then, as
     /// constants, the numbers.
     fn handle_type(&self, handle: &TargetType) -> Result<Option<Fragment>> {
-        self.note_spelled_spirv();
+        if !handle.types.is_empty() || !handle.ints.is_empty() {
+            self.note_spelled_spirv();
+        }
         let name = self.module.text(handle.name);
         if let ("spirv.SignedImage", &[sampled]) = (&*name, &*handle.types) {
             let Some(bits) = self.module.int_width(sampled) else { return Ok(None) };
