@@ -125,3 +125,22 @@ fn the_bytes_ignore_the_thread_count() {
         assert!(alone == together, "{form:?}");
     }
 }
+
+/// A large input makes the command start itself again.
+#[cfg(unix)]
+#[test]
+fn options_from_a_pipe_apply_to_a_large_input() {
+    use std::io::Write;
+
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("in.ll"), KERNEL.to_owned() + &"; padding\n".repeat(60_000))
+        .unwrap();
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(br#"(passes: ["strip-debug"])"#).unwrap();
+    drop(writer);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_spv-translate"));
+    command.current_dir(folder.path()).args(["--to-spirv", "in.ll", "--options", "/dev/stdin"]);
+    let stripped = translated(KERNEL.as_bytes(), &["--to-spirv", "--passes=strip-debug"]);
+    assert_ne!(stripped, translated(KERNEL.as_bytes(), &["--to-spirv"]));
+    assert_eq!(command.stdin(reader).output().unwrap().stdout, stripped);
+}

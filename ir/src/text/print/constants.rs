@@ -218,3 +218,17 @@ impl Writer<'_> {
         self.string(module.bytes(asm.text)).put(", ").string(module.bytes(asm.constraints))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_number_of_seven_digits_is_taken_for_a_longer_one() {
+        for exponent in -330..302 {
+            for digits in (1_000_000..10_000_000).step_by(99_991).chain([9_999_999]) {
+                let value: f64 = format!("-{digits}e{exponent}").parse().unwrap();
+                assert!(super::may_be_short(value), "{value:e}");
+            }
+        }
+        assert!(!super::may_be_short(0.1f32.into()));
+    }
+}
