@@ -97,6 +97,12 @@ impl Variable {
 }
 
 impl Global {
+    /// Hides it from other modules.
+    pub fn make_internal(&mut self) {
+        (self.linkage, self.visibility, self.dll_storage) = (Linkage::Internal, None, None);
+        self.comdat = None;
+    }
+
     /// An external global in address space 0, with nothing else said about it.
     pub fn new(name: Symbol, value_type: TypeId, kind: GlobalKind) -> Self {
         Self {

@@ -19,6 +19,7 @@ mod metadata;
 mod module;
 mod types;
 mod value;
+mod wrappers;
 
 pub use attributes::*;
 pub use body::*;

@@ -8,7 +8,6 @@ mod debug_records;
 mod edges;
 mod expand;
 mod flow;
-mod handles;
 mod intrinsics;
 mod kernel;
 pub(crate) mod pointees;

@@ -4,7 +4,7 @@ use spv_ir::{Error, Module, Result};
 
 use super::debug_records::{count_lost, located_variables};
 use super::kernel::{self, opencl, vendor};
-use super::{atomics, flow, handles, intrinsics, poison, shader, show_pointees, types};
+use super::{atomics, flow, intrinsics, poison, shader, show_pointees, types};
 use crate::spirv::{self, Analyses, Outcome};
 use crate::{Target, Trace};
 
@@ -57,7 +57,7 @@ pub static PASSES: &[Pass] = &[
     Pass {
         name: "spirv-recover-handles",
         description: "Gives target types to images, samplers and events that are plain pointers",
-        kind: PassKind::Kernel(|module, _| handles::recover_handles(module)),
+        kind: PassKind::Kernel(|module, _| kernel::recover_handles(module)),
     },
     Pass {
         name: "spirv-lower-annotations",

@@ -7,7 +7,6 @@ use hashbrown::HashMap;
 use spv_ir::{Error, Function, GlobalId, GlobalKind, Module, Result, Value};
 
 use super::call_graph::without_casts;
-use super::functions::{define, forward};
 
 use super::references::References;
 
@@ -82,5 +81,5 @@ fn become_caller(module: &mut Module, alias: GlobalId, target: GlobalId) {
     global.metadata = module.with_attachment(global.metadata, "dbg", None);
     (global.linkage, global.comdat) = (module.global(alias).linkage, None);
     module.replace_global(alias, global);
-    define(module, alias, |b, params| forward(b, target, params));
+    module.define(alias, |b, params| b.forward(target, params));
 }

@@ -2,9 +2,8 @@
 
 use spv_ir::analysis::Cfg;
 use spv_ir::{
-    AttachmentsId, AttrKind, AttrList, AttrListId, AttrSetId, Body, Builder, CallSite, CallingConv,
-    Flags, Function, Global, GlobalId, GlobalKind, InstId, Linkage, Module, Op, Position, TypeId,
-    Value, Variable,
+    AttrKind, AttrList, AttrListId, AttrSetId, Body, Builder, CallSite, CallingConv, Flags,
+    Function, Global, GlobalId, GlobalKind, InstId, Module, Op, Position, TypeId, Value, Variable,
 };
 
 pub fn is_kernel(module: &Module, id: GlobalId) -> bool {
@@ -34,17 +33,12 @@ pub fn edit_attributes(
     }
 }
 
-pub fn make_internal(global: &mut Global) {
-    (global.linkage, global.visibility, global.dll_storage) = (Linkage::Internal, None, None);
-    global.comdat = None;
-}
-
 /// Adds an internal function, which must be given a body.
 pub fn add_function(module: &mut Module, name: &[u8], signature: TypeId) -> GlobalId {
     let function = Function::new(CallingConv::SPIR_FUNC, AttrListId::EMPTY);
     let mut global = Global::new(module.symbol(name), signature, GlobalKind::Function(function));
     global.address_space = module.data_layout().program_space;
-    make_internal(&mut global);
+    global.make_internal();
     module.add_global(global)
 }
 
@@ -56,50 +50,8 @@ pub fn add_variable(module: &mut Module, name: &str, initializer: Value, space: 
     );
     let mut global = Global::new(module.symbol(name), ty, kind);
     (global.address_space, global.align) = (space, module.layout_of(ty).map(|layout| layout.align));
-    make_internal(&mut global);
+    global.make_internal();
     module.add_global(global)
-}
-
-/// Gives a function the body that `build` makes, from its entry block and its parameters.
-pub fn define(module: &mut Module, id: GlobalId, build: impl FnOnce(&mut Builder, &[Value])) {
-    let mut body = Body::new(module.signature_of(id).map_or(&[], |signature| &signature.params));
-    let params: Vec<Value> = (0..body.params().len() as u32).map(Value::param).collect();
-    let entry = body.add_block();
-    let mut builder = Builder::new(module, &mut body, Position::End(entry));
-    builder.origin = module.global(id).origin;
-    build(&mut builder, &params);
-    module.set_body(id, body);
-}
-
-/// Calls a function and returns its result.
-pub fn forward(b: &mut Builder, callee: GlobalId, arguments: &[Value]) {
-    let list = b.module.attr_list(attributes_of(b.module, callee)).clone();
-    let list = b.module.intern_attr_list(AttrList { function: AttrSetId::EMPTY, ..list });
-    let call = b.call_with(callee, list, arguments);
-    b.ret((b.body[call].ty != TypeId::VOID).then_some(call.into()));
-}
-
-/// Moves a function's body and debug info into a new internal function, and calls that instead.
-/// The old one keeps its name, its linkage and its other metadata.
-pub fn outline(module: &mut Module, outer: GlobalId) -> GlobalId {
-    let name = [module.global_name(outer), b".body"].concat();
-    let mut global = module.global(outer).clone();
-    let inner = add_function(module, &name, global.value_type);
-    let subprogram = module.attachment(global.metadata, "dbg");
-    module.global_mut(outer).metadata = module.with_attachment(global.metadata, "dbg", None);
-    global.metadata = module.with_attachment(AttachmentsId::EMPTY, "dbg", subprogram);
-    make_internal(&mut global);
-    if let Some(function) = global.as_function_mut() {
-        function.convention = CallingConv::SPIR_FUNC;
-    }
-    module.replace_global(inner, global);
-    let Some(body) = module.take_body(outer) else { return inner };
-    define(module, outer, |b, params| {
-        params.iter().for_each(|&param| b.body.set_name(param, body.name(param)));
-        forward(b, inner, params);
-    });
-    module.set_body(inner, body);
-    inner
 }
 
 /// Makes a call go to another function, by that one's type and convention.

@@ -4,7 +4,6 @@
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{Align, Builder, CastOp, Flags, IntPredicate, Module, Position, TypeId, Value};
 
-use crate::legalize::common::functions::{define, make_internal};
 use crate::legalize::expand::return_if;
 
 /// A name, a signature and a body. The signature has the result first: `p` is a pointer, `i` an
@@ -41,7 +40,7 @@ pub fn supply(module: &mut Module) {
             let global = module.global_mut(id);
             if global.as_variable().is_some() {
                 (global.value_type, global.kind) = (ty, spv_ir::GlobalKind::Variable(blank));
-                make_internal(global);
+                global.make_internal();
             }
         }
     }
@@ -59,9 +58,9 @@ pub fn supply(module: &mut Module) {
         };
         let result = signature.result;
         if [result].iter().chain(&signature.params).map(letter).eq(shape.iter().copied()) {
-            make_internal(module.global_mut(id));
+            module.global_mut(id).make_internal();
             module.global_mut(id).metadata = spv_ir::AttachmentsId::EMPTY;
-            define(module, id, |b, given| build(b, result, given));
+            module.define(id, |b, given| build(b, result, given));
         }
     }
 }

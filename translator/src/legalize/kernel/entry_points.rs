@@ -8,8 +8,7 @@ use spv_ir::{
 use super::c_library;
 use crate::legalize::common::call_graph::{CallGraph, is_for_llvm};
 use crate::legalize::common::functions::{
-    attributes_of, define, edit_attributes, forward, is_kernel, make_internal, outline, redirect,
-    without_attrs,
+    attributes_of, edit_attributes, is_kernel, redirect, without_attrs,
 };
 use crate::legalize::common::prune;
 use crate::legalize::common::references::References;
@@ -73,7 +72,7 @@ fn unexport(module: &mut Module, chosen: impl Fn(&Module, GlobalId) -> bool) {
     for id in module.globals() {
         let is_export = !module.global(id).linkage.is_local() && !module.is_declaration(id);
         if is_export && !is_kernel(module, id) && !is_for_llvm(module, id) && chosen(module, id) {
-            make_internal(module.global_mut(id));
+            module.global_mut(id).make_internal();
         }
     }
 }
@@ -128,7 +127,7 @@ fn pass_booleans_as_bytes(module: &mut Module, id: GlobalId) -> Result<()> {
     else {
         return Ok(());
     };
-    let inner = outline(module, id);
+    let inner = module.outline(id);
     module.replace_constants(|value| (value == id.into()).then_some(inner.into()))?;
     // Execution modes stay with the entry point.
     for row in module.named_nodes(EXECUTION_MODE).to_vec() {
@@ -147,10 +146,10 @@ fn pass_booleans_as_bytes(module: &mut Module, id: GlobalId) -> Result<()> {
             .iter_mut()
             .for_each(|set| *set = without_attrs(module, *set, &[AttrKind::Range]));
     });
-    define(module, id, |b, given| {
+    module.define(id, |b, given| {
         let narrow = |(&value, &ty): (&Value, &TypeId)| b.resize(value, ty, false);
         let arguments: Vec<Value> = given.iter().zip(&params).map(narrow).collect();
-        forward(b, inner, &arguments);
+        b.forward(inner, &arguments);
     });
     Ok(())
 }
@@ -164,7 +163,7 @@ pub fn wrap_called(module: &mut Module, _: &Target, graph: &CallGraph) -> Result
         return Ok(false);
     }
     for kernel in called {
-        bodies[kernel] = Some(outline(module, kernel));
+        bodies[kernel] = Some(module.outline(kernel));
     }
     for &caller in &graph.defined {
         let holder = bodies[caller].unwrap_or(caller);

@@ -14,7 +14,7 @@ use spv_ir::{
 use super::traps::ends_work_item;
 use crate::Target;
 use crate::legalize::common::call_graph::{CallGraph, function_behind, is_for_llvm};
-use crate::legalize::common::functions::{add_function, define, forward};
+use crate::legalize::common::functions::add_function;
 
 pub const FUNCTION_POINTERS: &str = "SPV_INTEL_function_pointers";
 /// Programs may keep flags in the low bits of an address, as C++'s member pointers do.
@@ -185,7 +185,7 @@ fn add_dispatcher(
         module.function_type(signature.result, &[&signature.params[..], &[number]].concat(), false)
     });
     let id = add_function(module, b"call.by.number", extended);
-    define(module, id, |b, params| {
+    module.define(id, |b, params| {
         let Some((&selector, arguments)) = params.split_last() else { return };
         let (entry, unknown) = (b.position, b.body.add_block());
         let mut operands = vec![selector, unknown.into()];
@@ -193,7 +193,7 @@ fn add_dispatcher(
             let block = b.body.add_block();
             operands.extend([b.module.const_bits(number, numbers[callee].into()), block.into()]);
             b.position = Position::End(block);
-            forward(b, callee, arguments);
+            b.forward(callee, arguments);
         }
         b.position = Position::End(unknown);
         b.intrinsic(Intrinsic::Trap, TypeId::VOID, &[]);

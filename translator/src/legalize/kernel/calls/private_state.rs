@@ -13,7 +13,7 @@ use crate::Target;
 use crate::legalize::common::call_graph::CallGraph;
 use crate::legalize::common::calls::remove_unused_declarations;
 use crate::legalize::common::functions::{
-    edit_attributes, is_kernel, make_internal, outline, redirect, start_of, without_attrs,
+    edit_attributes, is_kernel, redirect, start_of, without_attrs,
 };
 use crate::legalize::common::mentions::Mentions;
 
@@ -39,7 +39,7 @@ pub fn lower_thread_locals(
     let taken: IdSet<GlobalId> = graph.address_taken.iter().copied().collect();
     make_private(module, graph, &variables, |module, id| {
         if !taken.contains(id) && !target.options.kernels.is_empty() {
-            make_internal(module.global_mut(id));
+            module.global_mut(id).make_internal();
             return Ok(());
         }
         Err(Error::unsupported("only kernels and their own callees can use thread-local variables")
@@ -84,7 +84,7 @@ pub fn make_private(
         let mut holder = id;
         if graph.is_called(id) {
             if is_exported(module, id) {
-                holder = outline(module, id);
+                holder = module.outline(id);
                 let call = module.body(id).and_then(|body| body.insts().next());
                 edits.push((id, call.map(|call| (call, holder)).into_iter().collect()));
             }

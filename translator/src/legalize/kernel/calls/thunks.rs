@@ -11,7 +11,7 @@ use spv_ir::{AttrListId, Error, GlobalId, Module, Result, Value};
 use super::indirect::{Candidates, replace_addresses};
 use crate::Target;
 use crate::legalize::common::call_graph::CallGraph;
-use crate::legalize::common::functions::{add_function, attributes_of, define, forward};
+use crate::legalize::common::functions::{add_function, attributes_of};
 use crate::mapping::attributes::passed_type;
 
 fn passes_in_memory(module: &Module, list: AttrListId) -> bool {
@@ -60,7 +60,7 @@ fn add_thunks(module: &mut Module, graph: &CallGraph) -> Result<bool> {
         let name = [module.global_name(id), b".thunk"].concat();
         let thunk = add_function(module, &name, module.global(id).value_type);
         module.global_mut(thunk).address_space = module.global(id).address_space;
-        define(module, thunk, |b, params| forward(b, id, params));
+        module.define(thunk, |b, params| b.forward(id, params));
         thunks[id] = Some(thunk.into());
     }
     replace_addresses(module, graph, |_, value| thunks[value.as_global()?])?;

@@ -5,7 +5,7 @@ use spv_ir::{CallingConv, Error, GlobalId, Linkage, Md, Module, Result, TypeId};
 use super::evaluate::Machine;
 use crate::Target;
 use crate::legalize::common::call_graph::function_behind;
-use crate::legalize::common::functions::{add_function, define, is_kernel, start_with};
+use crate::legalize::common::functions::{add_function, is_kernel, start_with};
 use crate::mapping::metadata;
 use crate::spirv::Need;
 use crate::spirv::grammar::OperandKind;
@@ -85,7 +85,7 @@ pub fn call_first(module: &mut Module, name: &str, functions: &[GlobalId]) -> Re
         if let Some(function) = global.as_function_mut() {
             function.convention = CallingConv::SPIR_KERNEL;
         }
-        define(module, id, |b, _| _ = b.ret(None));
+        module.define(id, |b, _| _ = b.ret(None));
         id
     });
     if !is_kernel(module, kernel) || module.is_declaration(kernel) {

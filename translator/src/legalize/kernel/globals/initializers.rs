@@ -19,7 +19,7 @@ use super::constructors::{INIT_KERNEL, call_first};
 use crate::Target;
 use crate::legalize::common::call_graph::is_for_llvm;
 use crate::legalize::common::functions::{
-    add_function, add_variable, define, edit_attributes, is_kernel, start_with, without_attrs,
+    add_function, add_variable, edit_attributes, is_kernel, start_with, without_attrs,
 };
 use crate::legalize::common::mentions::Mentions;
 use crate::legalize::common::references::References;
@@ -251,7 +251,7 @@ fn add_filler(module: &mut Module, parts: &[Part]) -> GlobalId {
     let signature = module.function_type(TypeId::VOID, &[], false);
     let id = add_function(module, b"fill.initialisers", signature);
     let flag = add_variable(module, "filled", module.const_i32(0), space::GLOBAL).into();
-    define(module, id, |b, _| {
+    module.define(id, |b, _| {
         let (first_time, done) = (b.body.add_block(), b.body.add_block());
         let (module, align) = (b.module, Align::from_bytes(4));
         let state =

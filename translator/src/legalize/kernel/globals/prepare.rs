@@ -16,7 +16,6 @@ use crate::Target;
 use crate::legalize::common::aliases;
 use crate::legalize::common::call_graph::without_casts;
 use crate::legalize::common::calls::rewrite_calls;
-use crate::legalize::common::functions::make_internal;
 use crate::legalize::expand::cast_constant;
 use crate::legalize::kernel::entry_points::is_unexported;
 use crate::legalize::show_pointees::ASSIGN_TYPE;
@@ -185,7 +184,7 @@ fn in_copy(
         let copy = copies.entry(id).or_insert_with(|| {
             let mut copy = module.global(id).clone();
             (copy.address_space, copy.metadata) = (space::GLOBAL, AttachmentsId::EMPTY);
-            make_internal(&mut copy);
+            copy.make_internal();
             copy.linkage = Linkage::Private;
             module.add_global(copy)
         });

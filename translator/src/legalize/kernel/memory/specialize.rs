@@ -7,7 +7,7 @@ use spv_ir::{GlobalId, InstId, Module, Result, TypeId};
 
 use super::space_flow::Flow;
 use crate::Target;
-use crate::legalize::common::functions::{is_kernel, make_internal};
+use crate::legalize::common::functions::is_kernel;
 use crate::legalize::common::prune::prune;
 use crate::mapping::memory::space;
 
@@ -92,7 +92,7 @@ fn narrower_calls(
 
 fn copy_of(module: &mut Module, function: GlobalId) -> GlobalId {
     let mut global = module.global(function).clone();
-    make_internal(&mut global);
+    global.make_internal();
     let copy = module.add_global(global);
     if let Some(body) = module.body(function).cloned() {
         module.set_body(copy, body);

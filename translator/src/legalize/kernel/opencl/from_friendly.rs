@@ -14,7 +14,7 @@ use super::{
 };
 use crate::BuiltinForm;
 use crate::legalize::common::calls::rewrite_calls;
-use crate::legalize::handles::recover_handles;
+use crate::legalize::kernel::handles::recover_handles;
 use crate::mapping::callees::Builtin;
 use crate::mapping::friendly::{Operation, Set, declare_builtin};
 use crate::mapping::mangling::{self, CType, Qualifiers};
