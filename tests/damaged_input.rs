@@ -89,11 +89,17 @@ fn a_scope_that_is_none_is_left_out_of_spirv() {
 #[test]
 fn code_that_llvm_would_refuse_is_not_written() {
     let sound = r#"
+        target datalayout = "e-m:e-p:64:64-i8:8:32-n8:32-S128"
         %opaque = type opaque
+        @llvm.used = appending global [1 x ptr] [ptr @f]
+        declare amdgpu_kernel void @kernel() "no-jump-tables"="true"
+        declare i8 @llvm.vector.reduce.add.v2i8(<2 x i8>)
         define i32 @f(ptr dereferenceable(4) initializes((0, 4)) %p, i8 %n) {
           %a = load i32, ptr %p, !tbaa !0
           %b = call i32 asm "mov", "=r,r,~{memory}"(i32 %a)
           store target("spirv.Image", void, 1) poison, ptr %p
+          %c = call i8 @llvm.vector.reduce.add.v2i8(<2 x i8> poison)
+          call void @kernel()
           ret i32 %b
         }
         !0 = !{!1, !2, i64 4}
@@ -104,11 +110,19 @@ fn code_that_llvm_would_refuse_is_not_written() {
         ["!2, i64 4}\n        !1", "!2, i64 0}\n        !1", "no access to a scalar"],
         ["\"int\", !3", "\"int\", !2", "no access to a scalar"],
         ["ret i32 %b", "ret i32 %b, !tbaa !0", "cannot have a `!tbaa`"],
+        ["i8:8:32", "i8:16", "data layout"],
+        ["p:64:64", "p:64:64:32", "data layout"],
+        ["n8:32", "n8:0", "data layout"],
+        ["appending", "internal", "must be `appending`"],
+        ["kernel void", "kernel i8", "must return `void`"],
+        ["call void", "call amdgpu_kernel void", "a call cannot have the convention"],
+        ["\"true\"", "\"yes\"", "no-jump-tables"],
+        ["reduce.add", "reduce.fmin", "cannot have type"],
         ["=r,r,", "r,", "constraints"],
         ["=r,r,", "=r,", "constraints"],
         ["=r,r,", "r,=r,", "constraints"],
         ["spirv.Image", "unknown", "a type with a size"],
-        ["poison", "zeroinitializer", "has no zero"],
+        ["1) poison", "1) zeroinitializer", "has no zero"],
         ["i8 %n", "%opaque %n", "has no parameter"],
         ["(0, 4)", "(0, 4), (2, 8)", "in order and apart"],
         ["i8 %n)", "i8 %n) allocsize(0)", "`allocsize`"],
@@ -130,6 +144,12 @@ fn bitcode_that_text_cannot_spell_is_refused() {
         module.global_mut(module.globals()[0]).metadata = list;
     });
     assert!(unnamed.contains("no name"), "{unnamed}");
+    let second = refusal(|module| {
+        let name = module.symbol("llvm.ident");
+        let lists = [Vec::new(), vec![module.add_tuple([])]];
+        module.named_metadata.extend(lists.map(|nodes| ir::NamedMetadata { name, nodes }));
+    });
+    assert!(second.contains("must be one string"), "{second}");
     let lacking = refusal(|module| {
         let block = Node::specialised(NodeKind::LexicalBlock, false, &[Md::Null]);
         module.add_named_node("blocks", module.add_node(block));

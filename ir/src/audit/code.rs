@@ -4,13 +4,18 @@ use super::{Auditor, tbaa};
 use crate::entity::IdSet;
 use crate::verify::ensure;
 use crate::{
-    AttachmentsId, Body, DebugRecord, Field, GlobalId, InstId, Md, NodeId, NodeKind, Op, Result,
-    Value,
+    AttachmentsId, Body, DebugRecord, Field, GlobalId, InstId, Linkage, Md, NodeId, NodeKind, Op,
+    Result, Value,
 };
 
 impl Auditor<'_> {
     pub(super) fn check_code(&self) -> Result<()> {
         let module = self.module;
+        for name in ["llvm.used", "llvm.compiler.used", "llvm.global_ctors", "llvm.global_dtors"] {
+            let list = module.find_global(name).filter(|&id| !module.is_declaration(id));
+            let fits = list.is_none_or(|id| module.global(id).linkage == Linkage::Appending);
+            ensure!(fits, "`@{name}` must be `appending`");
+        }
         if self.keeps_debug_info {
             let units = module.named_nodes("llvm.dbg.cu").iter().copied().collect();
             let mut taken = IdSet::new();

@@ -8,6 +8,7 @@ mod debug_nodes;
 mod handles;
 mod module_flags;
 mod scopes;
+mod target;
 mod tbaa;
 
 use crate::entity::IdSet;
@@ -24,6 +25,7 @@ pub fn audit(module: &Module, version: LlvmVersion) -> Result<()> {
     if module.source_form == SourceForm::Spirv {
         return Ok(());
     }
+    target::check(module)?;
     let keeps_debug_info = module_flags::check(module)?;
     let auditor = Auditor { module, scopes: scopes::survey(module), keeps_debug_info };
     auditor.check_nodes()?;

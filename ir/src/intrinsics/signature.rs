@@ -6,6 +6,7 @@
 //! | --- | --- |
 //! | `I`, `F` | any integer or float, or a vector of those; overloaded |
 //! | `P`, `V`, `A` | any pointer, any vector, any type; overloaded |
+//! | `U`, `W` | any vector of integers, or of floats; overloaded |
 //! | `0`, `1`, `2` | the overloaded type of that number |
 //! | `e0`, `h0` | that one's element; a vector half as long |
 //! | `b0`, `w0` | `i1` or `i32` in that one's shape |
@@ -99,6 +100,8 @@ fn fits(module: &Module, word: &str, ty: TypeId, overloads: &[TypeId]) -> bool {
         b"F" => module.float_kind(ty).is_some(),
         b"P" => module.is_pointer(ty),
         b"V" => module.vector_len(ty).is_some(),
+        b"U" => module.vector_len(ty).and(module.int_width(ty)).is_some(),
+        b"W" => module.vector_len(ty).and(module.float_kind(ty)).is_some(),
         b"A" => true,
         b"ptr" => ty == TypeId::PTR,
         b"f64" => ty == TypeId::DOUBLE,

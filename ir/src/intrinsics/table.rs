@@ -191,21 +191,21 @@ intrinsics! {
     ExperimentalConstrainedFcmps = "llvm.experimental.constrained.fcmps",
         "b0:F 0 md md", Hidden, 15;
     // Vectors and matrices.
-    VectorReduceAdd = "llvm.vector.reduce.add", "e0:V", Pure, 15;
-    VectorReduceMul = "llvm.vector.reduce.mul", "e0:V", Pure, 15;
-    VectorReduceAnd = "llvm.vector.reduce.and", "e0:V", Pure, 15;
-    VectorReduceOr = "llvm.vector.reduce.or", "e0:V", Pure, 15;
-    VectorReduceXor = "llvm.vector.reduce.xor", "e0:V", Pure, 15;
-    VectorReduceSmax = "llvm.vector.reduce.smax", "e0:V", Pure, 15;
-    VectorReduceSmin = "llvm.vector.reduce.smin", "e0:V", Pure, 15;
-    VectorReduceUmax = "llvm.vector.reduce.umax", "e0:V", Pure, 15;
-    VectorReduceUmin = "llvm.vector.reduce.umin", "e0:V", Pure, 15;
-    VectorReduceFmax = "llvm.vector.reduce.fmax", "e0:V", Pure, 15;
-    VectorReduceFmin = "llvm.vector.reduce.fmin", "e0:V", Pure, 15;
-    VectorReduceFmaximum = "llvm.vector.reduce.fmaximum", "e0:V", Pure, 17;
-    VectorReduceFminimum = "llvm.vector.reduce.fminimum", "e0:V", Pure, 17;
-    VectorReduceFadd = "llvm.vector.reduce.fadd", "e0:e0 V", Pure, 15;
-    VectorReduceFmul = "llvm.vector.reduce.fmul", "e0:e0 V", Pure, 15;
+    VectorReduceAdd = "llvm.vector.reduce.add", "e0:U", Pure, 15;
+    VectorReduceMul = "llvm.vector.reduce.mul", "e0:U", Pure, 15;
+    VectorReduceAnd = "llvm.vector.reduce.and", "e0:U", Pure, 15;
+    VectorReduceOr = "llvm.vector.reduce.or", "e0:U", Pure, 15;
+    VectorReduceXor = "llvm.vector.reduce.xor", "e0:U", Pure, 15;
+    VectorReduceSmax = "llvm.vector.reduce.smax", "e0:U", Pure, 15;
+    VectorReduceSmin = "llvm.vector.reduce.smin", "e0:U", Pure, 15;
+    VectorReduceUmax = "llvm.vector.reduce.umax", "e0:U", Pure, 15;
+    VectorReduceUmin = "llvm.vector.reduce.umin", "e0:U", Pure, 15;
+    VectorReduceFmax = "llvm.vector.reduce.fmax", "e0:W", Pure, 15;
+    VectorReduceFmin = "llvm.vector.reduce.fmin", "e0:W", Pure, 15;
+    VectorReduceFmaximum = "llvm.vector.reduce.fmaximum", "e0:W", Pure, 17;
+    VectorReduceFminimum = "llvm.vector.reduce.fminimum", "e0:W", Pure, 17;
+    VectorReduceFadd = "llvm.vector.reduce.fadd", "e0:e0 W", Pure, 15;
+    VectorReduceFmul = "llvm.vector.reduce.fmul", "e0:e0 W", Pure, 15;
     VectorInsert = "llvm.vector.insert", "V:0 V i64+i", Pure, 15;
     VectorExtract = "llvm.vector.extract", "V:V i64+i", Pure, 15;
     VectorReverse = "llvm.vector.reverse", "V:0", Pure, 19;

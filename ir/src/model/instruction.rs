@@ -344,6 +344,11 @@ impl Module {
         &self.call_sites[id]
     }
 
+    /// In no fixed order, and some may be unused.
+    pub fn all_call_sites(&self) -> impl Iterator<Item = &CallSite> {
+        self.call_sites.iter().map(|(_, site)| site)
+    }
+
     /// The scope of this name; `None` once a module has 65,536 of them.
     pub fn sync_scope(&self, name: impl AsRef<[u8]>) -> Option<SyncScope> {
         u16::try_from(self.sync_scopes.intern(self.symbol(name)).index()).ok().map(SyncScope)

@@ -5,6 +5,7 @@
 
 use std::sync::OnceLock;
 
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::{Field, Module, NodeKind, Symbol, TypeId, Value};
@@ -109,6 +110,21 @@ impl Node {
 pub struct NamedMetadata {
     pub name: Symbol,
     pub nodes: Vec<NodeId>,
+}
+
+impl NamedMetadata {
+    /// A second `!name = !{…}` adds to the first.
+    pub(crate) fn merged(lists: Vec<Self>) -> Vec<Self> {
+        let (mut merged, mut places) = (Vec::new(), HashMap::new());
+        for Self { name, nodes } in lists {
+            let place = *places.entry(name).or_insert_with(|| {
+                merged.push(Self { name, nodes: Vec::new() });
+                merged.len() - 1
+            });
+            merged[place].nodes.extend(nodes);
+        }
+        merged
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

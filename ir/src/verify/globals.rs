@@ -136,7 +136,10 @@ impl Checker<'_> {
     fn check_variable(&self, global: &Global, variable: &Variable) -> Result<()> {
         let (module, ty) = (self.module, global.value_type);
         let facts = self.facts(ty);
-        let fits = facts.is_value() && facts.class != Class::Token && !facts.scalable;
+        let fits = facts.is_value()
+            && facts.class != Class::Token
+            && !facts.scalable
+            && (facts.sized || facts.class != Class::Handle);
         self.sort("a variable", ty, fits, "a type that memory can hold")?;
         let Some(initializer) = variable.initializer else { return Ok(()) };
         self.same("the initialiser", self.constant_type(initializer)?, ty)?;

@@ -8,7 +8,7 @@ use crate::mapping::memory::space;
 use crate::mapping::signatures;
 use crate::spirv::grammar::{self, Class, OperandKind};
 use crate::spirv::is_id;
-use crate::spirv::spec::{MemorySemantics, Op, Scope};
+use crate::spirv::spec::{LoopControl, MemorySemantics, Op, Scope};
 
 const ORDERS: MemorySemantics = MemorySemantics::ACQUIRE
     .union(MemorySemantics::RELEASE)
@@ -80,7 +80,19 @@ impl Emitter<'_> {
             Op::CompositeConstruct => {
                 let is_composite = module.member_count(result).is_some()
                     || signatures::is_foreign_number(module, result);
-                (is_composite, "must give a composite")
+                let misplaces_pointer = !module.is_aggregate(result)
+                    && type_at(0).is_some_and(|it| module.is_pointer(it));
+                (is_composite && !misplaces_pointer, "must give a composite of its operands")
+            }
+            Op::LoopMerge => {
+                let both = u64::from((LoopControl::UNROLL | LoopControl::DONT_UNROLL).bits());
+                (
+                    module.as_bits(*arguments.get(2)?)? & both != both,
+                    "both asks for unrolling and forbids it",
+                )
+            }
+            _ if grammar::info(op).name().starts_with("GroupNonUniform") => {
+                (!module.is_aggregate(result), "works only on numbers and vectors")
             }
             Op::ImageTexelPointer | Op::ImageQuerySizeLod | Op::SampledImage => return None,
             _ if grammar::info(op).class == Class::Image && grammar::info(op).since.is_some() => (

@@ -31,7 +31,7 @@ use super::{MAGIC, WRAPPER_MAGIC};
 use crate::entity::SideTable;
 use crate::{
     AttrListId, AttrSetId, BlockId, DebugIntrinsic, Error, ErrorKind, GlobalId, LlvmVersion,
-    Location, Module, Result, SourceForm, Symbol, SyncScope, limits, parallel,
+    Location, Module, NamedMetadata, Result, SourceForm, Symbol, SyncScope, limits, parallel,
 };
 
 /// About what an instruction takes, with its share of names and constants.
@@ -40,7 +40,7 @@ const BYTES_PER_INSTRUCTION: usize = 6;
 /// Reads a module as it was written: old intrinsics and attributes are left for the upgrade.
 pub fn read(bytes: &[u8]) -> Result<Module> {
     let mut producer = None;
-    read_file(bytes, &mut producer).map_err(|error| {
+    let mut module = read_file(bytes, &mut producer).map_err(|error| {
         let writer = producer.as_deref().unwrap_or("an unnamed producer");
         let advice = match error.kind() {
             ErrorKind::Malformed => "it is cut off or damaged, so make it again".to_owned(),
@@ -54,7 +54,9 @@ pub fn read(bytes: &[u8]) -> Result<Module> {
         };
         let help = format!("the bitcode is from {writer}; {}", error.help().unwrap_or(&advice));
         error.with_help(help).at(Location::Bitcode { bit: 0 })
-    })
+    })?;
+    module.named_metadata = NamedMetadata::merged(std::mem::take(&mut module.named_metadata));
+    Ok(module)
 }
 
 /// The file up to the end of its bitcode, and the byte at which that starts.

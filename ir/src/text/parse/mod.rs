@@ -49,7 +49,7 @@ pub fn parse(bytes: &[u8]) -> Result<Module> {
     let mut scope = Scope::new(bytes, &unescaped);
     scope.read_preamble(&mut module, &outline)?;
     let mut found = read_definitions(&module, &scope, &outline.items);
-    module.named_metadata = merged(std::mem::take(&mut found.named_metadata));
+    module.named_metadata = NamedMetadata::merged(std::mem::take(&mut found.named_metadata));
     scope.lacks_globals = found.error.is_some();
     for global in std::mem::take(&mut found.globals) {
         module.add_global(global);
@@ -131,19 +131,6 @@ fn read_definitions<'a>(module: &Module, scope: &Scope<'a>, items: &[Item]) -> D
         Definitions { error: all.error.or(part.error), ..all }
     });
     all.unwrap_or_default()
-}
-
-/// A second `!name = !{…}` adds to the first.
-fn merged(lists: Vec<NamedMetadata>) -> Vec<NamedMetadata> {
-    let (mut merged, mut places) = (Vec::new(), HashMap::new());
-    for NamedMetadata { name, nodes } in lists {
-        let place = *places.entry(name).or_insert_with(|| {
-            merged.push(NamedMetadata { name, nodes: Vec::new() });
-            merged.len() - 1
-        });
-        merged[place].nodes.extend(nodes);
-    }
-    merged
 }
 
 fn read_bodies<'a>(

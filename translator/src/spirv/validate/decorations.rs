@@ -36,10 +36,9 @@ fn targets(decoration: Decoration) -> Option<Targets> {
         }
         Index | Binding | DescriptorSet | InputAttachmentIndex => (VARIABLES, false, false),
         Location | Invariant | Offset | BuiltIn => (VARIABLES, false, true),
-        NoPerspective | Flat | Patch | Centroid | Sample | Restrict | Volatile | Coherent
-        | NonWritable | NonReadable | XfbBuffer | XfbStride | Component | Stream => {
-            (VARIABLES, true, true)
-        }
+        NoPerspective | Flat | Patch | Centroid | Sample | XfbBuffer | XfbStride | Component
+        | Stream => (VARIABLES, false, true),
+        Restrict | Volatile | Coherent | NonWritable | NonReadable => (VARIABLES, true, true),
         Aliased | RestrictPointer | AliasedPointer => (VARIABLES, true, false),
         _ => return None,
     };

@@ -85,7 +85,9 @@ impl<'m> Validator<'m> {
             (_, Class::Mode) => self.check_mode(entry, info.op),
             (Op::MemberName, _) | (_, Class::Annotation) => self.check_annotation(entry, info.op),
             (_, Class::Type) => self.check_type(entry, info.op),
-            (Op::Variable, _) | (_, Class::Constant) => self.check_value(entry, info.op),
+            (Op::Variable | Op::UntypedVariableKHR, _) | (_, Class::Constant) => {
+                self.check_value(entry, info.op)
+            }
             _ => Ok(()),
         }
     }

@@ -29,6 +29,7 @@ impl Validator<'_> {
                 is_known && sign <= 1
             }
             (Op::TypeFloat, &[width]) => matches!(width, 16 | 32 | 64),
+            (Op::TypeFloat, &[width, _]) => matches!(width, 4 | 6 | 8 | 16),
             (Op::TypeVector, &[element, len]) => {
                 len > 1 && (self.is(element, NUMBERS) || self.is(element, &[Op::TypeBool]))
             }
@@ -90,6 +91,7 @@ impl Validator<'_> {
                 (is_continued || count.is_none_or(|count| count == members.len() as u64))
                     && (0..).zip(members).all(|(at, member)| type_of(member) == ty.member(at))
             }
+            (Op::UntypedVariableKHR, [class, ..]) => ty.storage_class() == Some(*class),
             (Op::Variable, [class, initializer @ ..]) => {
                 ty.storage_class() == Some(*class)
                     && initializer.iter().all(|it| type_of(it) == ty.pointee())
