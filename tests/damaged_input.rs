@@ -121,6 +121,8 @@ fn code_that_llvm_would_refuse_is_not_written() {
         ["=r,r,", "r,", "constraints"],
         ["=r,r,", "=r,", "constraints"],
         ["=r,r,", "r,=r,", "constraints"],
+        ["spirv.Image", "spirv.\\00", "has a NUL"],
+        ["ret i32 %b", "ret i32 %b, !dbg !0", "must be a `DILocation`"],
         ["spirv.Image", "unknown", "a type with a size"],
         ["1) poison", "1) zeroinitializer", "has no zero"],
         ["i8 %n", "%opaque %n", "has no parameter"],
@@ -162,6 +164,19 @@ fn bitcode_that_text_cannot_spell_is_refused() {
         module.global_mut(id).as_function_mut().unwrap().attributes = list;
     });
     assert!(captures.contains("what a pointer captures"), "{captures}");
+}
+
+#[test]
+fn metadata_that_names_an_upgraded_intrinsic_names_no_other_global() {
+    let ir = b"@first = global i8 0
+        declare void @llvm.lifetime.start.p0(i64, ptr)
+        !list = !{!0}
+        !0 = !{ptr @llvm.lifetime.start.p0}";
+    let written =
+        Job::new(&Options::default()).run(&Action::Rewrite(Vec::new()), ir, Some(Format::Bitcode));
+    let text = rewrite(written.unwrap().into_bytes()).unwrap();
+    assert_eq!(text, rewrite(ir).unwrap());
+    assert!(!text.contains("!{ptr @first}"), "{text}");
 }
 
 #[test]

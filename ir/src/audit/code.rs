@@ -26,7 +26,10 @@ impl Auditor<'_> {
         }
         let check_body = |sound: &mut IdSet<AttachmentsId>, id, body: &Body| {
             let subprogram = self.subprogram_of(id);
-            if body.attachments.is_empty() && !self.keeps_debug_info {
+            if body.attachments.is_empty()
+                && body.debug_locations.is_empty()
+                && !self.keeps_debug_info
+            {
                 return Ok(());
             }
             body.insts().try_for_each(|inst| {
@@ -93,6 +96,9 @@ impl Auditor<'_> {
 
     #[inline]
     fn check_place(&self, body: &Body, inst: InstId, subprogram: Option<NodeId>) -> Result<()> {
+        let is_location =
+            body.debug_locations[inst].is_none_or(|it| self.kind(it) == NodeKind::Location);
+        ensure!(is_location, "this `!dbg` must be a `DILocation`");
         if !self.keeps_debug_info {
             return Ok(());
         }
@@ -109,7 +115,6 @@ impl Auditor<'_> {
             return Ok(());
         };
         let facts = self.scopes[location.index()];
-        ensure!(facts.kind == NodeKind::Location, "this `!dbg` must be a `DILocation`");
         let holder = facts.outermost.and_then(|call| self.scopes[call.index()].subprogram);
         ensure!(subprogram.is_none() || holder == subprogram, "this `!dbg` is in another function");
         let Op::Debug(record) = op else { return Ok(()) };

@@ -28,6 +28,9 @@ impl Numbering<'_> {
     pub fn add_constant(&mut self, value: Value) -> Result<()> {
         match value.as_const() {
             Some(id) if self.constant_numbers[id].is_none() => self.add_new_constant(value, id),
+            None if value.as_global().is_some_and(|id| self.module.is_removed(id)) => {
+                Err(Error::malformed("a global is used after its removal"))
+            }
             _ => Ok(()),
         }
     }

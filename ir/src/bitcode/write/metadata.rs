@@ -120,6 +120,9 @@ impl Numbering<'_> {
     fn reference(&self, metadata: Md) -> Operand {
         Operand::Optional(match metadata {
             Md::Number(number) => Md::Value(self.module.const_bits(TypeId::I64, number.into())),
+            Md::Value(value) if value.as_global().is_some_and(|id| self.module.is_removed(id)) => {
+                Md::Null
+            }
             _ => metadata,
         })
     }

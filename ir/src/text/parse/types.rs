@@ -221,7 +221,7 @@ impl Parser<'_, '_> {
 
     fn target_type(&mut self) -> Result<TypeId> {
         self.lex.expect(b'(')?;
-        let name = self.module.symbol(self.lex.string()?);
+        let name = self.module.symbol(self.lex.quoted_name(0)?);
         let (mut types, mut ints) = (Vec::new(), Vec::new());
         while self.lex.eat(b',') {
             if self.lex.peek().is_ascii_digit() || !ints.is_empty() {
