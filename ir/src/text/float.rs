@@ -6,8 +6,8 @@ use nom::character::complete::{digit0, digit1, hex_digit0, hex_digit1, i32, one_
 use nom::combinator::{opt, recognize};
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser};
+use num_bigint::BigUint;
 
-use super::big_number::BigNumber;
 use crate::FloatKind;
 use crate::limits::LITERAL_DIGITS;
 
@@ -129,14 +129,15 @@ fn exact_number(
         return None;
     }
     let places = digits.iter().rev().take_while(|&&digit| digit != b'.').count() as i64;
-    let mut numerator = BigNumber::from_digits(digits, if is_hex { 16 } else { 10 });
-    let mut denominator = BigNumber::from_words(&[1]);
+    let digits: Vec<u8> = digits.iter().copied().filter(|&digit| digit != b'.').collect();
+    let mut numerator = BigUint::parse_bytes(&digits, if is_hex { 16 } else { 10 })?;
+    let mut denominator = BigUint::from(1_u8);
     let twos = i64::from(exponent) - places * if is_hex { 4 } else { 1 };
     if !is_hex {
         let scaled = if twos < 0 { &mut denominator } else { &mut numerator };
-        (0..twos.abs()).for_each(|_| scaled.multiply_add(5, 0));
+        *scaled *= BigUint::from(5_u8).pow(twos.unsigned_abs() as u32);
     }
-    let (significand, shift) = divide(numerator, denominator);
+    let (significand, shift) = divide(numerator, denominator)?;
     let high = Format::of(kind).round(negative, significand, twos + shift)?;
     if kind != FloatKind::PpcFp128 || significand == 0 {
         return Some(high);
@@ -148,17 +149,12 @@ fn exact_number(
 }
 
 /// The quotient as about 120 bits and a power of two. The last bit is set if any later one is.
-fn divide(mut numerator: BigNumber, mut denominator: BigNumber) -> (u128, i64) {
+fn divide(mut numerator: BigUint, mut denominator: BigUint) -> Option<(u128, i64)> {
     const BITS: i64 = 120;
-    let gap = numerator.bit_len() as i64 - denominator.bit_len() as i64;
-    let smaller = if gap < 0 { &mut numerator } else { &mut denominator };
-    smaller.shift_left(gap.unsigned_abs());
-    let mut quotient = 0;
-    for _ in 0..=BITS {
-        quotient = quotient << 1 | u128::from(numerator.try_subtract(&denominator));
-        numerator.multiply_add(2, 0);
-    }
-    (quotient | u128::from(numerator.bit_len() != 0), gap - BITS)
+    let power = numerator.bits() as i64 - denominator.bits() as i64 - BITS;
+    *(if power < 0 { &mut numerator } else { &mut denominator }) <<= power.unsigned_abs();
+    let quotient = u128::try_from(&numerator / &denominator).ok()?;
+    Some((quotient | u128::from(numerator % denominator != BigUint::ZERO), power))
 }
 
 /// The same value, if the type holds it exactly.

@@ -1,6 +1,5 @@
 //! LLVM IR as text: a parser for that of any version, and a printer for a chosen one.
 
-mod big_number;
 mod float;
 mod parse;
 mod print;

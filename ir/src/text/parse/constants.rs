@@ -1,12 +1,12 @@
 //! Constants, constant expressions of every LLVM version, and the names of globals.
 
+use num_bigint::BigInt;
 use smallvec::SmallVec;
 
 use super::lexer::{Name, error_at};
 use super::types::Written;
 use super::{BlockUse, Parser};
 use crate::limits::LITERAL_DIGITS;
-use crate::text::big_number::BigNumber;
 use crate::text::{float, type_name};
 use crate::{
     BinaryOp, CastOp, ConstantExpr, ConstantKind, Error, Flags, FloatKind, FloatPredicate,
@@ -110,18 +110,24 @@ impl<'a> Parser<'a, '_> {
                 Ok(self.number_constant(ty, if negative { size.wrapping_neg() } else { size }))
             }
             _ => {
-                let (negative, size) = self.big_integer()?;
-                Ok(self.wide_constant(ty, bits, negative, size))
+                let number = self.big_integer()?;
+                Ok(self.wide_constant(ty, bits, number))
             }
         }
     }
 
-    pub fn wide_constant(&self, ty: TypeId, bits: u32, negative: bool, size: BigNumber) -> Value {
-        self.module.const_words(ty, if negative { size.negated(bits) } else { size }.words())
+    pub fn wide_constant(&self, ty: TypeId, bits: u32, mut number: BigInt) -> Value {
+        if let Ok(narrow) = i64::try_from(&number) {
+            return self.module.const_int(ty, narrow);
+        }
+        if number < BigInt::ZERO {
+            number &= (BigInt::from(1) << bits) - 1;
+        }
+        self.module.const_words(ty, &number.magnitude().to_u64_digits())
     }
 
-    /// Whether an integer of any size is negative, and its size.
-    pub fn big_integer(&mut self) -> Result<(bool, BigNumber)> {
+    /// An integer of any size.
+    pub fn big_integer(&mut self) -> Result<BigInt> {
         let word = self.lex.peek_word();
         let (digits, radix) = match word {
             [b'u' | b's', b'0', b'x', digits @ ..] => (digits, 16),
@@ -135,11 +141,12 @@ impl<'a> Parser<'a, '_> {
             return Err(error.with_help("write it in hexadecimal, after `u0x`"));
         }
         self.lex.advance(word.len());
-        let number = BigNumber::from_digits(digits, radix);
-        // To LLVM, the highest bit that is set in an `s0x` number is its sign.
+        let size = BigInt::parse_bytes(digits, radix).unwrap_or_default();
         Ok(match word[0] {
-            b's' => (true, number.negated(number.bit_len() as u32)),
-            sign => (sign == b'-', number),
+            // To LLVM, the highest bit that is set in an `s0x` number is its sign.
+            b's' if size != BigInt::ZERO => &size - (BigInt::from(1) << size.bits()),
+            b'-' => -size,
+            _ => size,
         })
     }
 
@@ -213,8 +220,8 @@ impl<'a> Parser<'a, '_> {
         if let ([b'u' | b's', b'0', b'x', ..], &(Type::Int(bits) | Type::Byte(bits))) =
             (word, module.ty(ty))
         {
-            let (negative, size) = self.big_integer()?;
-            return Ok(self.wide_constant(ty, bits, negative, size));
+            let number = self.big_integer()?;
+            return Ok(self.wide_constant(ty, bits, number));
         }
         self.lex.advance(word.len());
         let value = match (word, module.ty(ty)) {

@@ -273,14 +273,11 @@ impl Parser<'_, '_> {
 
     /// An `i64` if the number fits as a signed one, and otherwise an integer that is wide enough.
     fn integer_field(&mut self) -> Result<Md> {
-        let (negative, size) = self.big_integer()?;
-        let bits = match size.words() {
-            [0x8000_0000_0000_0000] if negative => 64,
-            _ => (size.bit_len() + 1).max(64),
-        };
+        let number = self.big_integer()?;
+        let bits = if i64::try_from(&number).is_ok() { 64 } else { number.bits() + 1 };
         let Some(bits) = u32::try_from(bits).ok().filter(|&bits| bits <= INTEGER_BITS) else {
             return Err(self.over_limit(format!("an integer may have {INTEGER_BITS} bits at most")));
         };
-        Ok(Md::Value(self.wide_constant(self.module.int_type(bits), bits, negative, size)))
+        Ok(Md::Value(self.wide_constant(self.module.int_type(bits), bits, number)))
     }
 }

@@ -1,8 +1,9 @@
 //! Constants and the names of globals.
 
+use num_bigint::BigUint;
+
 use super::Writer;
 use crate::limits::LITERAL_DIGITS;
-use crate::text::big_number::BigNumber;
 use crate::text::float;
 use crate::{
     ConstId, Constant, ConstantExpr, ConstantKind, FloatKind, GlobalId, InlineAsm, Op, Type,
@@ -138,13 +139,14 @@ impl Writer<'_> {
     }
 
     pub fn wide_integer(&mut self, words: &[u64], width: u32, signed: bool) -> &mut Self {
-        let mut size = BigNumber::from_words(words);
-        let negative = signed && size.bit_len() == u64::from(width);
+        let halves = words.iter().flat_map(|&word| [word as u32, (word >> 32) as u32]);
+        let mut size = BigUint::new(halves.collect());
+        let negative = signed && size.bits() == u64::from(width);
         if negative {
-            size = size.negated(width);
+            size = (BigUint::from(1_u8) << width) - size;
         }
-        if size.bit_len() <= 3 * LITERAL_DIGITS as u64 {
-            return self.put_if(negative, "-").put(size.into_decimal());
+        if size.bits() <= 3 * LITERAL_DIGITS as u64 {
+            return self.put_if(negative, "-").put(size.to_string());
         }
         self.put("u0x")
             .separated("", words.iter().rev(), |it, word| _ = it.hexadecimal((*word).into(), 16))
