@@ -168,10 +168,6 @@ impl Module {
         self.nodes[id.index()].set(node).is_ok()
     }
 
-    pub fn is_node_defined(&self, id: NodeId) -> bool {
-        self.nodes[id.index()].get().is_some()
-    }
-
     /// A node that is only reserved reads as an empty tuple.
     #[inline]
     pub fn node(&self, id: NodeId) -> &Node {
