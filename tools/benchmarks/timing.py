@@ -32,7 +32,7 @@ class Run:
     def start(self, *wrapper: str) -> tuple[float, subprocess.CompletedProcess[bytes]]:
         if self.fresh_folder:
             shutil.rmtree(self.fresh_folder, ignore_errors=True)
-        environment = os.environ | {"RAYON_NUM_THREADS": str(self.threads)} if self.threads else None
+        environment = os.environ | ({"RAYON_NUM_THREADS": str(self.threads)} if self.threads else {})
         start = time.perf_counter()
         done = subprocess.run([*wrapper, *self.command], env=environment, capture_output=True)
         spent = 1000 * (time.perf_counter() - start)

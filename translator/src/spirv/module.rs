@@ -92,7 +92,7 @@ impl Module {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn entry(&self, id: EntryId) -> Entry<'_> {
         Entry::new(self, id)
     }
@@ -123,7 +123,11 @@ impl Module {
 
     /// Every entry, in the order of the binary form.
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        std::iter::successors(self.top_level().next(), |entry| entry.following())
+        let following = |&id: &EntryId| match id.index() + 1 {
+            _ if self.is_edited => self.entry(id).following().map(Entry::id),
+            next => (next < self.records.len()).then(|| EntryId::new(next)),
+        };
+        std::iter::successors(self.ends_of(None).first, following).map(|id| self.entry(id))
     }
 
     /// Until entries are added, moved or removed, their ids count up in the order of the binary.
@@ -140,6 +144,7 @@ impl Module {
         self.children.get(&parent).copied().unwrap_or_default()
     }
 
+    #[inline]
     pub(super) fn children_of(&self, parent: Option<EntryId>) -> impl Iterator<Item = Entry<'_>> {
         let first = match parent {
             Some(owner) if !self.has_edited_function => {
@@ -148,8 +153,7 @@ impl Module {
             }
             _ => self.ends_of(parent).first,
         };
-        let first = first.map(|id| self.entry(id));
-        std::iter::successors(first, |entry| entry.next())
+        std::iter::successors(first, |id| self.records[id.index()].next).map(|id| self.entry(id))
     }
 
     pub fn fresh_id(&mut self) -> Id {

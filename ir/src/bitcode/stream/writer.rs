@@ -108,6 +108,12 @@ impl BlockWriter {
         Self { id, bits: Bits::default(), forms, is_empty: true }
     }
 
+    /// Growing a buffer from nothing makes threads wait for each other in the allocator.
+    pub fn with_room(mut self, bytes: usize) -> Self {
+        self.bits.bytes.reserve(bytes);
+        self
+    }
+
     pub fn with_own_forms(id: u32, forms: &'static [Form]) -> Self {
         let mut block = Self::with_shared_forms(id, forms);
         forms.iter().for_each(|form| block.define(form));

@@ -59,7 +59,7 @@ pub fn write(
         numbering,
         body,
         buffers,
-        out: BlockWriter::with_shared_forms(block::FUNCTION, FORMS),
+        out: BlockWriter::with_shared_forms(block::FUNCTION, FORMS).with_room(likely_bytes(body)),
         next_value: numbering.value_count() as u32,
         last_location: None,
     };
@@ -69,6 +69,10 @@ pub fn write(
     writer.write_names();
     writer.out.block(attachments);
     Ok(writer.out)
+}
+
+fn likely_bytes(body: &Body) -> usize {
+    64 + 8 * body.inst_count()
 }
 
 impl FunctionWriter<'_> {
@@ -293,7 +297,8 @@ impl FunctionWriter<'_> {
         if !body.has_names() {
             return;
         }
-        let mut out = BlockWriter::with_shared_forms(block::VALUE_NAMES, NAME_FORMS);
+        let mut out = BlockWriter::with_shared_forms(block::VALUE_NAMES, NAME_FORMS)
+            .with_room(likely_bytes(body));
         let params = (0..body.params().len() as u32).map(Value::param);
         let results = body.insts().filter(|&inst| body[inst].ty != TypeId::VOID).map(Value::from);
         for value in params.chain(body.blocks().map(Value::from)).chain(results) {
