@@ -48,7 +48,7 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         annotations: Annotations::of(spirv),
         module: Module::new(),
         meanings: SideTable::new(),
-        functions: HashMap::new(),
+        functions: HashMap::with_capacity(spirv.functions().count()),
         linkages: Linkages::default(),
         argument_strings: kernels::argument_strings(spirv),
         debug: None,

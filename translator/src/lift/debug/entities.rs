@@ -255,7 +255,7 @@ impl<'a> Reader<'_, 'a> {
                 )
             })
             .unwrap_or_default();
-        for it in &self.instructions {
+        for it in self.instructions {
             let fact = self.info.facts[it.entry.id()];
             let parent = self.fact(it.word(Slot::Parent));
             let may_be_retained = TYPES.contains(&fact.class) || fact.class == Class::Declaration;

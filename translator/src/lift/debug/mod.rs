@@ -127,7 +127,7 @@ struct Reader<'l, 'a> {
     module: &'l Module,
     spirv: &'a spirv::Module,
     info: DebugInfo,
-    instructions: Vec<Instruction<'a>>,
+    instructions: &'l [Instruction<'a>],
     paths: HashMap<Vec<u8>, NodeId>,
     /// The unit and the file of whatever names none.
     first_unit: Fact,
@@ -154,9 +154,11 @@ impl Lifter<'_> {
         if strings.len() <= self.argument_strings.len() && sets.is_empty() {
             return;
         }
-        let mut reader = Reader::new(self, sets);
+        let extended = self.spirv.top_level_of([Op::ExtInst, Op::ExtInstWithForwardRefsKHR]);
+        let instructions: Vec<_> = extended.filter_map(|it| Instruction::of(&sets, it)).collect();
+        let mut reader = Reader::new(self, sets, &instructions);
         let attachments = reader.read();
-        let Reader { info, instructions, lists, .. } = reader;
+        let Reader { info, lists, .. } = reader;
         let mut left_out: BTreeMap<String, usize> = BTreeMap::new();
         for it in instructions.iter().filter(|it| info.facts[it.entry.id()].is_lost(it.op)) {
             *left_out.entry(format!("{:?}", it.op)).or_default() += 1;
@@ -202,9 +204,11 @@ impl Lifter<'_> {
 }
 
 impl<'l, 'a> Reader<'l, 'a> {
-    fn new(cx: &'l Lifter<'a>, sets: Vec<(Id, Dialect)>) -> Self {
-        let extended = cx.spirv.top_level_of([Op::ExtInst, Op::ExtInstWithForwardRefsKHR]);
-        let instructions = extended.filter_map(|it| Instruction::of(&sets, it)).collect();
+    fn new(
+        cx: &'l Lifter<'a>,
+        sets: Vec<(Id, Dialect)>,
+        instructions: &'l [Instruction<'a>],
+    ) -> Self {
         let (facts, subprograms, fragments, files, lost_in_code) = Default::default();
         Self {
             cx,
@@ -220,7 +224,7 @@ impl<'l, 'a> Reader<'l, 'a> {
 
     /// The `!dbg` of each global; `None` if there is no debug info after all.
     fn read(&mut self) -> Option<Vec<(GlobalId, NodeId)>> {
-        let instructions = self.instructions.clone();
+        let instructions = self.instructions;
         // The first mention of a path gives its checksum.
         let sources = || instructions.iter().filter(|it| it.op == DebugOp::Source);
         for has_more in [true, false] {
@@ -234,9 +238,9 @@ impl<'l, 'a> Reader<'l, 'a> {
         let file =
             self.file(unit.word(Slot::Source)).unwrap_or_else(|| self.path(Vec::new(), None));
         self.first_unit.file = Some(file);
-        self.classify(&instructions);
+        self.classify(instructions);
         self.first_unit = self.info.facts[unit.entry.id()];
-        self.gather(&instructions);
+        self.gather(instructions);
         // Units and functions list the others.
         for ops in [&[][..], &[DebugOp::Function], &[DebugOp::Unit]] {
             let is_due = |op: DebugOp| match op {
@@ -245,7 +249,7 @@ impl<'l, 'a> Reader<'l, 'a> {
             };
             instructions.iter().filter(|it| is_due(it.op)).for_each(|&it| self.define(it));
         }
-        self.attach_functions(&instructions);
+        self.attach_functions(instructions);
         Some(std::mem::take(&mut self.lists.attachments))
     }
 
