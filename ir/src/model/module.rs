@@ -355,10 +355,11 @@ impl Module {
         self.bodies[id].as_deref()
     }
 
-    pub fn set_body(&mut self, id: GlobalId, body: Body) {
+    /// A job that makes many bodies boxes each at once, as they are large to move.
+    pub fn set_body(&mut self, id: GlobalId, body: impl Into<Box<Body>>) {
         self.memo.take();
         self.has_body.insert(id);
-        self.bodies[id] = Some(Box::new(body));
+        self.bodies[id] = Some(body.into());
     }
 
     /// Makes a function a declaration.

@@ -53,7 +53,7 @@ impl<'a> Lifter<'a> {
         &self,
         scratch: &mut Scratch,
         function: Function<'a>,
-    ) -> Result<(GlobalId, Body)> {
+    ) -> Result<(GlobalId, Box<Body>)> {
         let id = self.functions[&function.result().unwrap_or(0)].global;
         let parameters =
             self.module.signature_of(id).map_or(&[][..], |signature| &signature.params);
@@ -61,7 +61,7 @@ impl<'a> Lifter<'a> {
         let body = lifter.blocks(function, Locator::new(self, id)).and_then(|()| lifter.finish());
         let mut body = body.map_err(|error| self.module.blame_global(error, id))?;
         body.trim();
-        Ok((id, body))
+        Ok((id, Box::new(body)))
     }
 }
 

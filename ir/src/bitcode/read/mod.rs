@@ -278,6 +278,7 @@ impl<'a> ModuleReader<'a> {
             function::Buffers::default,
             |buffers, ((id, signature), span)| {
                 function::read(module, tables, signature, span, buffers)
+                    .map(|(body, attachments)| (Box::new(body), attachments))
                     .map_err(|error| module.blame_global(error.at(span.location()), id))
             },
         )?;

@@ -141,7 +141,7 @@ fn read_bodies<'a>(
 ) -> Result<()> {
     let read = |module: &Module, scratch: &mut Scratch<'a>, header: &Header<'a>, taken: &[_]| {
         let mut parser = Parser::new(module, scope, scratch);
-        let body = parser.body(header, taken);
+        let body = parser.body(header, taken).map(Box::new);
         Ok::<_, Error>((body.map_err(|error| module.blame_global(error, header.id))?, parser.uses))
     };
     let work = headers.iter().map(|header| header.text.rest.len() / INSTRUCTION_BYTES).sum();
