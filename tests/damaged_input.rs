@@ -306,3 +306,23 @@ fn sharing_that_doubles_at_each_level_is_refused() {
     });
     assert!(arrays.contains("unfold past that of"), "{arrays}");
 }
+
+#[test]
+fn a_shader_refuses_types_that_its_offsets_cannot_span() {
+    let sound = r#"
+        target triple = "spirv-unknown-vulkan1.3-compute"
+        @shared = addrspace(3) global [4 x i64] undef
+        define void @main() "hlsl.numthreads"="1,1,1" "hlsl.shader"="compute" {
+          %place = getelementptr i8, ptr addrspace(3) @shared, i32 2
+          store <2 x i8> zeroinitializer, ptr addrspace(3) %place
+          ret void
+        }"#;
+    let edits = [
+        ["[4 x i64]", "[536870912 x i64]", "4 GiB"],
+        ["[4 x i64]", "[18446744073709551615 x i64]", "4 GiB"],
+        ["<2 x i8>", "<4294967295 x i7>", "1024 lanes"],
+    ];
+    refuses(lower, sound, &edits);
+    let wide = sound.replace("[4 x i64]", "[4 x fp128]").replace("<2 x i8>", "i64");
+    assert!(lower(&wide).unwrap_err().contains("no form"));
+}

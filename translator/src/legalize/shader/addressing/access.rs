@@ -93,7 +93,7 @@ impl Job {
     }
 
     fn size(self, b: &Builder) -> i64 {
-        self.accessed(b).map_or(1, |ty| store_size(b.module, ty) as i64)
+        self.accessed(b).map_or(1, |ty| store_size(b.module, ty).min(u32::MAX.into()) as i64)
     }
 }
 
@@ -344,7 +344,9 @@ impl Accessor<'_> {
         };
         let piece = to_bits(b, value);
         let piece = b.resize_to(piece, width, false);
-        let mask = b.shl(b.int_like(piece, (1 << (size * 8)) - 1), shift);
+        let ones = b.module.const_int(b.module.int_type(size as u32 * 8), -1);
+        let ones = b.resize_to(ones, width, false);
+        let mask = b.shl(ones, shift);
         let (piece, kept) = (b.shl(piece, shift), b.not(mask));
         self.replace_bits(b, shape.ty, kept, piece);
         Ok(nothing(b.module))

@@ -55,6 +55,14 @@ pub fn stored_handle(module: &Module) -> TypeId {
     module.vector_type(TypeId::I32, 2)
 }
 
+/// Vulkan's offsets and strides have 32 bits.
+fn check_size(size: u64) -> Result<()> {
+    u32::try_from(size).map(drop).map_err(|_| {
+        Error::limit("a type in a shader's memory is past the limit of 4 GiB")
+            .with_help("use a buffer that ends in a runtime array")
+    })
+}
+
 impl Shapes {
     pub fn new(keeps_types: bool) -> Self {
         Self { keeps_types, known: HashMap::new() }
@@ -71,6 +79,7 @@ impl Shapes {
 
     fn work_out(&mut self, module: &Module, ty: TypeId) -> Result<Rc<Shape>> {
         let size = store_size(module, ty);
+        check_size(size)?;
         let stride_of = |element| module.layout_of(element).map_or(0, |layout| layout.size);
         let (ty, parts) = match *module.ty(ty) {
             Type::Vector { element: TypeId::I1, len: 2..=4, .. } => (ty, Parts::None),
@@ -112,6 +121,7 @@ impl Shapes {
     ) -> Result<Rc<Shape>> {
         let element = self.of(module, element)?;
         let size = if len == 0 { u64::from(u32::MAX) } else { len.saturating_mul(stride) };
+        check_size(size)?;
         let ty = module.array_type(element.ty, len);
         Ok(Rc::new(Shape { ty, size, parts: Parts::Repeated { element, len, stride } }))
     }
