@@ -11,6 +11,7 @@ use crate::{
     Symbol, TypeId, Value,
 };
 
+#[derive(Clone, Copy)]
 enum Callee<'a> {
     Global(GlobalId),
     /// LLVM lets text call an intrinsic that it does not declare.
@@ -20,7 +21,8 @@ enum Callee<'a> {
 }
 
 /// What a call says, up to its arguments.
-struct Head<'a> {
+#[derive(Clone, Copy)]
+pub struct Head<'a> {
     convention: CallingConv,
     attributes: AttrSetId,
     /// The type of the result, or of the whole function.
@@ -73,7 +75,23 @@ impl<'a> Parser<'a, '_> {
         self.target().map(|()| call)
     }
 
+    /// Most functions are called many times, so heads that end at their first `(` are remembered.
     fn call_head(&mut self) -> Result<Head<'a>> {
+        let (start, at) = (self.lex.rest, self.lex.offset());
+        let near = &start[..start.len().min(256)];
+        let text = &near[..memchr::memchr(b'(', near).unwrap_or(0)];
+        if let Some(&known) = self.scratch.call_heads.get(text) {
+            self.lex.advance(text.len());
+            return Ok(Head { at: at + known.at, ..known });
+        }
+        let head = self.new_call_head()?;
+        if matches!(head.callee, Callee::Global(_)) && self.lex.since(start) == text {
+            self.scratch.call_heads.insert(text, Head { at: head.at - at, ..head });
+        }
+        Ok(head)
+    }
+
+    fn new_call_head(&mut self) -> Result<Head<'a>> {
         let (convention, attributes) = (self.convention()?, self.attributes(None)?);
         let space = self.address_space()?.unwrap_or(self.module.data_layout().program_space);
         let (pointer, mut written) = (self.module.pointer_type(space), self.written()?);

@@ -180,6 +180,7 @@ struct Scratch<'a> {
     attribute_sets: HashMap<&'a [u8], AttrSetId>,
     expressions: HashMap<&'a [u8], crate::NodeId>,
     attachments: HashMap<&'a [u8], crate::AttachmentsId>,
+    call_heads: HashMap<&'a [u8], calls::Head<'a>>,
     call_key: Vec<u32>,
     call_sites: HashMap<Box<[u32]>, CallSiteId>,
 }
