@@ -9,13 +9,19 @@ use std::sync::{Mutex, PoisonError};
 /// Starting threads costs about as much as handling this many instructions.
 const INSTRUCTIONS_WORTH_THREADS: usize = 10_000;
 
+/// Each job costs as much as this many, however small it is.
+const INSTRUCTIONS_PER_JOB: usize = 4;
+
 /// A sum of sizes to give [`map`], which reads only as many as it takes to choose.
 pub fn work_of(sizes: impl Iterator<Item = usize>) -> usize {
-    let mut sums = sizes.scan(0, |sum, size| {
-        *sum += size;
-        Some(*sum)
-    });
-    sums.find(|&sum| sum >= INSTRUCTIONS_WORTH_THREADS).unwrap_or(0)
+    let mut sum = 0;
+    for size in sizes {
+        sum += size;
+        if sum >= INSTRUCTIONS_WORTH_THREADS {
+            break;
+        }
+    }
+    sum
 }
 
 /// Applies `job` to each item. `work` is the total size, as a rough count of instructions.
@@ -38,6 +44,7 @@ fn share_out<T: Send, S, R: Send>(
     scratch: &(dyn Fn() -> S + Sync),
     job: &(dyn Fn(&mut S, T) -> R + Sync),
 ) -> Vec<R> {
+    let work = work.saturating_add(INSTRUCTIONS_PER_JOB * items.len());
     let threads = if work < INSTRUCTIONS_WORTH_THREADS { 1 } else { rayon::current_num_threads() };
     let share_len = items.len().div_ceil(threads).max(1);
     let mut slots: Vec<_> = items.into_iter().map(|item| (Some(item), None)).collect();

@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use hashbrown::HashMap;
-
 use super::constants::Symbolic;
 use super::types::{COMMON_TYPES, NamedStruct, TypeEntry};
 use super::{
@@ -73,7 +71,7 @@ pub struct Module {
     pub(super) attachments: Interner<AttachmentsId, Box<[Attachment]>>,
 
     globals: Shelf<Global>,
-    by_name: Mutex<HashMap<Symbol, GlobalId>>,
+    by_name: Mutex<SideTable<Symbol, Option<GlobalId>>>,
     /// See [`Module::memoized_global`]. It is made on first use.
     memo: OnceLock<Interner<MemoId, Memo>>,
     /// Those that [`Module::add_global`] made. Threads make the others, in any order.
@@ -214,7 +212,7 @@ impl Module {
 
 /// Globals.
 impl Module {
-    fn names(&self) -> MutexGuard<'_, HashMap<Symbol, GlobalId>> {
+    fn names(&self) -> MutexGuard<'_, SideTable<Symbol, Option<GlobalId>>> {
         self.by_name.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -235,7 +233,7 @@ impl Module {
             return id;
         }
         let global = Global { name, ..make() };
-        *self.names().entry(name).or_insert_with(|| GlobalId::new(self.globals.push(global)))
+        *self.names()[name].get_or_insert_with(|| GlobalId::new(self.globals.push(global)))
     }
 
     /// What `find` gave for this key before, since working out a builtin's name takes far longer
@@ -251,7 +249,7 @@ impl Module {
     }
 
     pub fn global_named(&self, name: Symbol) -> Option<GlobalId> {
-        self.names().get(&name).copied()
+        self.names()[name]
     }
 
     pub fn find_global(&self, name: impl AsRef<[u8]>) -> Option<GlobalId> {
@@ -261,15 +259,15 @@ impl Module {
     /// Renames a global. If the name is taken, it gets a numbered variant of it.
     pub fn rename_global(&mut self, id: GlobalId, wanted: Symbol) {
         let mut names = self.names();
-        names.remove(&self.global(id).name);
+        names[self.global(id).name] = None;
         let mut name = wanted;
         let mut number = id.index();
-        while names.contains_key(&name) {
+        while names[name].is_some() {
             name = self.symbol([self.bytes(wanted), format!(".{number}").as_bytes()].concat());
             number += 1;
         }
         if name != Symbol::EMPTY {
-            names.insert(name, id);
+            names[name] = Some(id);
         }
         drop(names);
         self.listed = Mutex::default();
