@@ -326,3 +326,29 @@ fn a_shader_refuses_types_that_its_offsets_cannot_span() {
     let wide = sound.replace("[4 x i64]", "[4 x fp128]").replace("<2 x i8>", "i64");
     assert!(lower(&wide).unwrap_err().contains("no form"));
 }
+
+#[test]
+fn metadata_that_leads_back_to_its_holder_is_refused() {
+    let shader = r#"
+        target triple = "spirv-unknown-vulkan"
+        @g = external addrspace(8) global [1 x i32], !spirv.Type !{!"TypeArray", !{}, !2, !3}
+        define spir_func void @main() { ret void }
+        !spirv.Version = !{!0}
+        !spirv.EntryPoint = !{!1}
+        !0 = !{i32 1, i32 3}
+        !1 = !{i32 0, ptr @main, !"main"}
+        !2 = !{!"type", i32 poison}
+        !3 = !{!"value", i32 1}"#;
+    refuses(lower, shader, &[["e\", i32 1}", "e\", ptr addrspace(8) @g}", "leads back"]]);
+    let kernel = r#"
+        target triple = "spir64"
+        declare !spirv.Decorations !{!{i32 46, i16 4}} spir_func void @f({ i8 })
+        define spir_kernel void @k() {
+          call spir_func void @f({ i8 } poison)
+          ret void
+        }
+        !spirv.TypeDecorations = !{!0}
+        !0 = !{{ i8 } poison, i32 -1, !{i32 46, i32 8}}"#;
+    let edits = [["i16 4", "ptr @f", "leads back"], ["i32 8", "{ i8 } poison", "leads back"]];
+    refuses(lower, kernel, &edits);
+}

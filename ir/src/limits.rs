@@ -19,6 +19,9 @@ pub const LIFTED_CONSTANT_NESTING: usize = NESTING / 4;
 /// How deep a shader's types and constants may nest in SPIR-V, where metadata must record them.
 pub const LIFTED_SHADER_NESTING: usize = NESTING / 2;
 
+/// Through how many types and globals the metadata that spells SPIR-V may lead.
+pub const SPELLING_DEPTH: usize = 6;
+
 /// The widest integer type that LLVM has.
 pub const INTEGER_BITS: u32 = 1 << 23;
 

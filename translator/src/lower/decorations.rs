@@ -223,7 +223,15 @@ impl Lowering<'_> {
         given: &[Md],
         name: &str,
     ) -> Result<Words> {
-        self.note_spelled_spirv();
+        self.spelling(|| self.listed_operands(listed, given, name))
+    }
+
+    fn listed_operands(
+        &self,
+        listed: &'static [LogicalOperand],
+        given: &[Md],
+        name: &str,
+    ) -> Result<Words> {
         let wrong = || {
             Error::malformed(format!(
                 "an entry of `!{name}` does not have the operands that SPIR-V's grammar gives it"

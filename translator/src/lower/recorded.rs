@@ -2,6 +2,8 @@
 //!
 //! See [`crate::mapping::metadata::TYPE`] for the form.
 
+use std::cell::Cell;
+
 use smallvec::SmallVec;
 use spv_ir::{Error, Md, NodeId, Result, limits};
 
@@ -19,8 +21,24 @@ fn malformed() -> Error {
 
 impl<'a> Lowering<'a> {
     pub(super) fn recorded(&self, node: NodeId) -> Result<Ref> {
+        self.spelling(|| self.recorded_within(node, 0))
+    }
+
+    /// Runs a job that follows metadata. Metadata may name a type or a global whose own metadata
+    /// leads back, by way of callers that know nothing of it, so the thread keeps the count.
+    pub(super) fn spelling<T>(&self, job: impl FnOnce() -> Result<T>) -> Result<T> {
+        thread_local!(static DEPTH: Cell<usize> = const { Cell::new(0) });
         self.note_spelled_spirv();
-        self.recorded_within(node, 0)
+        let (depth, limit) = (DEPTH.get(), limits::SPELLING_DEPTH);
+        if depth == limit {
+            return Err(Error::limit(format!(
+                "metadata that spells SPIR-V leads back to itself, or through more than {limit} types and globals"
+            )));
+        }
+        DEPTH.set(depth + 1);
+        let result = job();
+        DEPTH.set(depth);
+        result
     }
 
     /// The instruction that a node names, and the node's other operands.
