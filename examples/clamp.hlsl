@@ -1,11 +1,11 @@
 // Copies numbers, and holds those above a limit at that limit.
-StructuredBuffer<int> Numbers : register(t0);
-RWStructuredBuffer<int> Held : register(u1);
+StructuredBuffer<int> Limits : register(t0);
+RWBuffer<int> Numbers : register(u1);
+RWBuffer<int> Held : register(u2);
 
 [numthreads(64, 1, 1)]
-void main(unsigned at : SV_GroupIndex) {
-  [branch] if (Numbers[at] > 100)
-    Held[at] = 100;
-  else
-    Held[at] = Numbers[at];
+void main(vector<unsigned, 3> id : SV_DispatchThreadID) {
+  int number = Numbers[id.x];
+  if (number > 0)
+    Held[id.x] = number > Limits[0] ? Limits[0] : number;
 }
