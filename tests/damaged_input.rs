@@ -352,3 +352,19 @@ fn metadata_that_leads_back_to_its_holder_is_refused() {
     let edits = [["i16 4", "ptr @f", "leads back"], ["i32 8", "{ i8 } poison", "leads back"]];
     refuses(lower, kernel, &edits);
 }
+
+#[test]
+fn an_attribute_whose_number_has_no_spelling_is_refused() {
+    use AttrKind::{AllocKind, Captures, NoFpClass, UwTable};
+    for (kind, number) in
+        [(AllocKind, 0), (AllocKind, 65), (UwTable, 3), (NoFpClass, 1024), (Captures, 2)]
+    {
+        let mut module = ir::text::parse(b"declare void @f(ptr)").unwrap();
+        let function = module.intern_attr_set([Attribute::Int(kind, number)]);
+        let list = module.intern_attr_list(ir::AttrList { function, ..Default::default() });
+        module.global_mut(module.globals()[0]).as_function_mut().unwrap().attributes = list;
+        let bitcode = ir::bitcode::write(&module, LlvmVersion::default()).unwrap();
+        let error = rewrite(bitcode).unwrap_err();
+        assert!(error.contains(&format!("value of `{kind}`")), "{error}");
+    }
+}
