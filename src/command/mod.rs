@@ -20,7 +20,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::CommandFactory;
 use spv_translate::ir::upgrade::Rules;
-use spv_translate::{Options, PASSES};
+use spv_translate::{Action, Options, PASSES};
 
 use self::arguments::Arguments;
 use self::task::Task;
@@ -48,7 +48,10 @@ fn tell(line: String) {
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
-    heap::restart_with_huge_pages(&arguments.inputs);
+    // Only a translation does enough with its memory to repay huge pages.
+    if matches!(arguments.action(&[]), Some(Action::ToSpirv | Action::FromSpirv)) {
+        heap::restart_with_huge_pages(&arguments.inputs);
+    }
     let mut options = arguments.choices.options(Options::default())?;
     options.passes.extend_from_slice(&arguments.passes);
     let (Some(action), [first, ..]) = (arguments.action(&options.passes), &arguments.inputs[..])
