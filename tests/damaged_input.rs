@@ -366,3 +366,23 @@ fn an_attribute_whose_number_has_no_spelling_is_refused() {
         assert!(error.contains(&format!("value of `{kind}`")), "{error}");
     }
 }
+
+#[test]
+fn types_that_must_agree_with_an_operation_are_checked() {
+    let sound = r#"
+        target triple = "spir64"
+        define spir_func void @f(ptr addrspace(1) %p, <3 x float> %x) {
+          %pair = call spir_func <2 x float> @__spirv_ocl_vloadn_Rfloat2(i64 0, ptr addrspace(1) %p, i32 2)
+          %time = call spir_func <2 x i32> @__spirv_ReadClockKHR(i32 1)
+          %near = call <3 x i32> @llvm.lround.v3i32.v3f32(<3 x float> %x)
+          ret void
+        }
+        declare spir_func <2 x float> @__spirv_ocl_vloadn_Rfloat2(i64, ptr addrspace(1), i32)
+        declare spir_func <2 x i32> @__spirv_ReadClockKHR(i32)"#;
+    let edits = [
+        ["%p, i32 2", "%p, i32 4", "how many lanes"],
+        ["<2 x i32>", "<4 x i32>", "gives an `i64`"],
+        ["<3 x i32> @llvm.lround.v3i32", "i32 @llvm.lround.i32", "llvm.lround"],
+    ];
+    refuses(lower, sound, &edits);
+}

@@ -28,10 +28,21 @@ pub(super) enum Callee {
     Misdeclared(Intrinsic),
 }
 
+/// These work lane by lane, though their result and their operand are overloaded apart.
+fn changes_lanes(module: &Module, intrinsic: Intrinsic, signature: &crate::FunctionType) -> bool {
+    use Intrinsic::*;
+    let lanes = |&ty: &TypeId| module.vector_len(ty);
+    matches!(intrinsic, Lround | Llround | Lrint | Llrint | FptosiSat | FptouiSat | Scmp | Ucmp)
+        && signature.params.first().map(lanes) != Some(lanes(&signature.result))
+}
+
 pub(super) fn survey(module: &Module) -> Vec<Facts> {
     let facts = |id| {
         let callee = match (module.intrinsic_of(id), module.signature_of(id)) {
-            (Some(intrinsic), Some(signature)) if intrinsic.fits(module, signature).is_none() => {
+            (Some(intrinsic), Some(signature))
+                if intrinsic.fits(module, signature).is_none()
+                    || changes_lanes(module, intrinsic, signature) =>
+            {
                 Callee::Misdeclared(intrinsic)
             }
             (Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), Some(_)) => Callee::Lifetime,

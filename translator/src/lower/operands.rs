@@ -3,12 +3,12 @@
 use spv_ir::{Error, FloatKind, Result, TypeId, Value};
 
 use super::emitter::Emitter;
-use crate::mapping::friendly::Operation;
+use crate::mapping::friendly::{Operation, Set};
 use crate::mapping::memory::space;
 use crate::mapping::signatures;
 use crate::spirv::grammar::{self, Class, OperandKind};
 use crate::spirv::is_id;
-use crate::spirv::spec::{LoopControl, MemorySemantics, Op, Scope};
+use crate::spirv::spec::{LoopControl, MemorySemantics, Op, OpenclStd100Op as Cl, Scope};
 
 const ORDERS: MemorySemantics = MemorySemantics::ACQUIRE
     .union(MemorySemantics::RELEASE)
@@ -35,6 +35,15 @@ impl Emitter<'_> {
                 let fields = self.module.struct_body(result).map(|body| &*body.fields);
                 let fits = fields == Some(&[self.type_of(arguments[0]); 2]);
                 (!fits).then_some("must give a struct of two numbers like its operands")
+            }
+            Operation::Extended(Set::OpenCl, number)
+                if let Some(Cl::vloadn | Cl::vload_halfn | Cl::vloada_halfn) =
+                    Cl::from_u32(number)
+                    && let &[_, _, count] = arguments
+                    && self.module.as_bits(count)
+                        != self.module.vector_len(result).map(u64::from) =>
+            {
+                Some("must be told how many lanes its result has")
             }
             _ => {
                 let is_bfloat = |ty| self.module.float_kind(ty) == Some(FloatKind::BFloat);
@@ -84,6 +93,10 @@ impl Emitter<'_> {
                     && type_at(0).is_some_and(|it| module.is_pointer(it));
                 (is_composite && !misplaces_pointer, "must give a composite of its operands")
             }
+            Op::ReadClockKHR => (
+                result == TypeId::I64 || result == module.vector_type(TypeId::I32, 2),
+                "gives an `i64` or a `<2 x i32>`",
+            ),
             Op::LoopMerge => {
                 let both = u64::from((LoopControl::UNROLL | LoopControl::DONT_UNROLL).bits());
                 (
