@@ -386,3 +386,15 @@ fn types_that_must_agree_with_an_operation_are_checked() {
     ];
     refuses(lower, sound, &edits);
 }
+
+#[test]
+fn inline_assembly_has_no_address() {
+    let ir = b"define ptr @f() {\n call void asm \"nop\", \"\"()\n ret ptr null\n }";
+    let mut module = ir::text::parse(ir).unwrap();
+    let mut body = module.take_body(module.globals()[0]).unwrap();
+    let [call, ret] = [0, 1].map(ir::InstId::new);
+    body.operands_mut(ret)[0] = body.operands(call)[0];
+    module.set_body(module.globals()[0], body);
+    let error = ir::verify::verify(&module).unwrap_err();
+    assert!(error.message().contains("can only be called"), "{error}");
+}

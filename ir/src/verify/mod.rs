@@ -5,6 +5,7 @@
 //! it, with types that fit; types and constants nest no deeper than the limit; each use is
 //! dominated by its definition. Metadata is checked only where LLVM would refuse the module.
 
+mod assembly;
 mod attachments;
 mod attributes;
 mod calls;
@@ -20,7 +21,8 @@ pub(crate) use attributes::attribute_fits;
 use crate::{Error, Module, Result, TypeId, text};
 
 pub fn verify(module: &Module) -> Result<()> {
-    Checker::new(module, Checker::survey_constants)?.check(|_| true)
+    Checker::new(module, Checker::survey_constants)?.check(|_| true)?;
+    assembly::check_uses(module)
 }
 
 /// As [`verify`], but trusts all constants, and the globals that have not changed.
