@@ -41,7 +41,7 @@ def sections_run(job: Job, work: Path) -> set[str]:
     log = work / "callgrind.out"
     flags = ["--quiet", "--demangle=no", "--compress-strings=no", f"--callgrind-out-file={log}"]
     # As in a rebuild, the paths are relative and the output is there already.
-    command = [PRODUCT, *(word.name if isinstance(word, Path) else word for word in job)]
+    command: Job = [PRODUCT, *(word.name if isinstance(word, Path) else word for word in job)]
     subprocess.run(command, check=True, cwd=work)
     subprocess.run(["valgrind", "--tool=callgrind", *flags, *command], check=True, cwd=work)
     return set(filter(None, map(section_of, re.findall(r"^fn=([\w.$]+)", log.read_text(), re.M))))
