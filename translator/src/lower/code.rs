@@ -26,7 +26,7 @@ impl IdPlaces {
         self.full.get(index).copied().unwrap_or(self.last)
     }
 
-    /// As [`IdPlaces::from`] the start, in half the time.
+    /// As [`IdPlaces::from`] the start, with plain loops for the walks over whole functions.
     #[inline(always)]
     pub fn for_each(&self, mut visit: impl FnMut(usize)) {
         for index in 0..self.full.len() + 1 {
