@@ -64,7 +64,7 @@ fn debug_info_that_llvm_would_refuse_is_not_written() {
         ["DW_OP_plus_uconst, 1", "DW_OP_plus_uconst", "operations that do not fit"],
         ["(name: \"int\"", "(tag: DW_TAG_member, name: \"int\"", "has a `tag`"],
         ["directory: \"/\"", "directory: \"/\", checksum: \"0\"", "needs a `checksumkind`"],
-        ["!llvm.dbg.cu = !{!1}", "", "lacks its unit"],
+        ["!llvm.dbg.cu = !{!1}", "", "missing from `!llvm.dbg.cu`"],
         ["!{i32 2, !\"Debug", "!{i32 9, !\"Debug", "no behaviour"],
         ["flags = !{!0}", "flags = !{!0, !0}", "two module flags"],
     ];

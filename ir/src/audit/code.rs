@@ -1,30 +1,35 @@
 //! Checks that the metadata of globals and instructions suits them.
 
-use super::{Auditor, tbaa};
-use crate::entity::IdSet;
+use super::attachments::{self, Opcodes};
+use super::{Auditor, expressions};
+use crate::entity::{IdSet, SideTable};
 use crate::verify::ensure;
 use crate::{
-    AttachmentsId, Body, DebugRecord, Field, GlobalId, InstId, Linkage, Md, NodeId, NodeKind, Op,
-    Result, Value,
+    AttachmentsId, Body, DebugRecord, Field, Flags, GlobalId, InstId, Md, NodeId, NodeKind, Op,
+    Result, Type, Value,
 };
+
+const DI_FLAG_ARTIFICIAL: u32 = 0x40;
+
+#[derive(Default)]
+struct Scratch {
+    /// The opcodes that each list is known to fit. It lasts from one function to the next.
+    places: SideTable<AttachmentsId, Opcodes>,
+    /// The variable that describes each of the function's parameters.
+    parameters: hashbrown::HashMap<u32, NodeId>,
+}
 
 impl Auditor<'_> {
     pub(super) fn check_code(&self) -> Result<()> {
         let module = self.module;
-        for name in ["llvm.used", "llvm.compiler.used", "llvm.global_ctors", "llvm.global_dtors"] {
-            let list = module.find_global(name).filter(|&id| !module.is_declaration(id));
-            let fits = list.is_none_or(|id| module.global(id).linkage == Linkage::Appending);
-            ensure!(fits, "`@{name}` must be `appending`");
-        }
         if self.keeps_debug_info {
-            let units = module.named_nodes("llvm.dbg.cu").iter().copied().collect();
             let mut taken = IdSet::new();
             for id in module.globals() {
-                let checked = self.check_global(id, &units, &mut taken);
-                checked.map_err(|error| module.blame_global(error, id))?;
+                self.check_global(id, &mut taken)
+                    .map_err(|error| module.blame_global(error, id))?;
             }
         }
-        let check_body = |sound: &mut IdSet<AttachmentsId>, id, body: &Body| {
+        let check_body = |scratch: &mut Scratch, id, body: &Body| {
             let subprogram = self.subprogram_of(id);
             if body.attachments.is_empty()
                 && body.debug_locations.is_empty()
@@ -32,70 +37,94 @@ impl Auditor<'_> {
             {
                 return Ok(());
             }
+            scratch.parameters.clear();
             body.insts().try_for_each(|inst| {
-                self.check_tag(body, inst, sound)
-                    .and_then(|()| self.check_place(body, inst, subprogram))
+                self.check_attachments(scratch, body, inst, subprogram)
+                    .and_then(|()| self.check_place(scratch, body, inst, subprogram))
                     .map_err(|error| module.blame_inst(error, body, inst))
             })
         };
-        module.map_bodies(IdSet::new, check_body).map(drop)
+        module.map_bodies(Scratch::default, check_body).map(drop)
     }
 
     fn subprogram_of(&self, function: GlobalId) -> Option<NodeId> {
         self.module.attachment(self.module.global(function).metadata, "dbg")
     }
 
-    fn check_global(
-        &self,
-        id: GlobalId,
-        units: &IdSet<NodeId>,
-        taken: &mut IdSet<NodeId>,
-    ) -> Result<()> {
-        let module = self.module;
-        let Some(attached) = self.subprogram_of(id) else { return Ok(()) };
-        let (node, is_function) =
-            (module.node(attached), module.global(id).as_function().is_some());
+    fn check_global(&self, id: GlobalId, taken: &mut IdSet<NodeId>) -> Result<()> {
+        let (module, global) = (self.module, self.module.global(id));
+        let is_function = global.as_function().is_some();
         let wanted =
             if is_function { NodeKind::Subprogram } else { NodeKind::GlobalVariableExpression };
-        ensure!(node.kind == wanted, "its `!dbg` must be a `{wanted}`");
-        if is_function {
+        for attached in module.attachments(global.metadata) {
+            if module.bytes(attached.kind) != b"dbg" {
+                continue;
+            }
+            let node = module.node(attached.node);
+            ensure!(node.kind == wanted, "its `!dbg` must be a `{wanted}`");
             let is_defined = module.body(id).is_some();
             ensure!(
-                node.distinct == is_defined,
+                !is_function || node.distinct == is_defined,
                 "its `!dbg` must be `distinct` just if it is defined"
             );
-            ensure!(!is_defined || taken.insert(attached), "its `!dbg` is another function's too");
-            let unit = node.field(Field::Unit).as_node();
-            ensure!(unit.is_none_or(|unit| units.contains(unit)), "`!llvm.dbg.cu` lacks its unit");
+            let is_own = !is_defined || taken.insert(attached.node);
+            ensure!(is_own, "its `!dbg` is another function's too");
         }
         Ok(())
     }
 
     #[inline]
-    fn check_tag(&self, body: &Body, inst: InstId, sound: &mut IdSet<AttachmentsId>) -> Result<()> {
-        let (list, op) = (body.attachments[inst], body[inst].op);
-        let may_have_one = matches!(
-            op,
-            Op::Load(_)
-                | Op::Store(_)
-                | Op::Call(_)
-                | Op::AtomicRmw(..)
-                | Op::CmpXchg { .. }
-                | Op::VaArg
-        );
-        if list == AttachmentsId::EMPTY || may_have_one && sound.contains(list) {
+    fn check_attachments(
+        &self,
+        scratch: &mut Scratch,
+        body: &Body,
+        inst: InstId,
+        subprogram: Option<NodeId>,
+    ) -> Result<()> {
+        let (module, list) = (self.module, body.attachments[inst]);
+        if list == AttachmentsId::EMPTY
+            || attachments::holds(scratch.places[list], body[inst].op.opcode())
+        {
             return Ok(());
         }
-        if let Some(tag) = self.module.attachment(list, "tbaa") {
-            ensure!(may_have_one, "`{}` cannot have a `!tbaa`", op.name());
-            ensure!(tbaa::is_tag(self.module, tag), "this `!tbaa` is no access to a scalar type");
+        let mut places = attachments::check(module, body, inst)?;
+        for attached in module.attachments(list).iter().filter(|_| self.keeps_debug_info) {
+            if !self.holds_location(attached.node) {
+                continue;
+            }
+            let kind = module.text(attached.kind);
+            ensure!(kind == "llvm.loop", "a `!{kind}` cannot hold a `DILocation`");
+            let nodes = module.node(attached.node).operands.iter().filter_map(|it| it.as_node());
+            let mut locations = nodes.filter(|&node| self.kind(node) == NodeKind::Location);
+            ensure!(
+                locations.all(|it| self.is_in(it, subprogram)),
+                "this loop is in another function"
+            );
+            places = 0;
         }
-        sound.insert(list);
+        scratch.places[list] = places;
         Ok(())
     }
 
+    fn holds_location(&self, tuple: NodeId) -> bool {
+        self.scopes[tuple.index()].members >> NodeKind::Location as u32 & 1 != 0
+    }
+
     #[inline]
-    fn check_place(&self, body: &Body, inst: InstId, subprogram: Option<NodeId>) -> Result<()> {
+    fn is_in(&self, location: NodeId, subprogram: Option<NodeId>) -> bool {
+        let outermost = self.scopes[location.index()].outermost;
+        subprogram.is_none()
+            || outermost.and_then(|call| self.scopes[call.index()].subprogram) == subprogram
+    }
+
+    #[inline]
+    fn check_place(
+        &self,
+        scratch: &mut Scratch,
+        body: &Body,
+        inst: InstId,
+        subprogram: Option<NodeId>,
+    ) -> Result<()> {
         let is_location =
             body.debug_locations[inst].is_none_or(|it| self.kind(it) == NodeKind::Location);
         ensure!(is_location, "this `!dbg` must be a `DILocation`");
@@ -114,25 +143,94 @@ impl Auditor<'_> {
             ensure!(!needs_one, "this `{}` needs a `!dbg`", op.name());
             return Ok(());
         };
-        let facts = self.scopes[location.index()];
-        let holder = facts.outermost.and_then(|call| self.scopes[call.index()].subprogram);
-        ensure!(subprogram.is_none() || holder == subprogram, "this `!dbg` is in another function");
+        ensure!(self.is_in(location, subprogram), "this `!dbg` is in another function");
         let Op::Debug(record) = op else { return Ok(()) };
-        let node = |operand: &Value, kind| {
-            let node = self.module.as_metadata(*operand).and_then(Md::as_node);
-            node.filter(|&node| self.kind(node) == kind)
+        let facts = self.scopes[location.index()];
+        let kind =
+            if record == DebugRecord::Label { NodeKind::Label } else { NodeKind::LocalVariable };
+        let subject = self.node_of(operands[0], kind);
+        let subject = subject.filter(|it| self.scopes[it.index()].subprogram == facts.subprogram);
+        let Some(subject) = subject else {
+            return Err(crate::Error::malformed(format!(
+                "`#{record}` must describe something of the function that its `!dbg` is in"
+            )));
         };
-        let subject = match record {
-            DebugRecord::Label => node(&operands[0], NodeKind::Label),
-            _ => node(&operands[1], NodeKind::Expression)
-                .and(node(&operands[0], NodeKind::LocalVariable)),
+        if record == DebugRecord::Label {
+            return Ok(());
+        }
+        if let Md::Number(position @ 1..) = self.module.node(subject).field(Field::Arg)
+            && subprogram.is_some()
+            && facts.outermost == Some(location)
+        {
+            let first = *scratch.parameters.entry(position).or_insert(subject);
+            let fits = self.are_equal(Md::Node(first), Md::Node(subject), 2);
+            ensure!(fits, "two variables describe parameter {position}");
+        }
+        self.check_record(body, inst, record, subject)
+    }
+
+    #[inline]
+    fn node_of(&self, operand: Value, kind: NodeKind) -> Option<NodeId> {
+        self.module.as_metadata(operand)?.as_node().filter(|&node| self.kind(node) == kind)
+    }
+
+    /// Whether LLVM would merge the two, as far as this many levels of them tell.
+    fn are_equal(&self, one: Md, other: Md, depth: u32) -> bool {
+        let (Md::Node(left), Md::Node(right), false) = (one, other, one == other) else {
+            let is_unset = |it| matches!(it, Md::Null | Md::Number(0));
+            return one == other || is_unset(one) && is_unset(other);
         };
-        let fits = subject.is_some_and(|it| self.scopes[it.index()].subprogram == facts.subprogram);
-        ensure!(
-            fits,
-            "`#{}` must describe something of the function that its `!dbg` is in",
-            op.name()
-        );
+        let [left, right] = [left, right].map(|id| self.module.node(id));
+        let count = if depth == 0 { 0 } else { left.operands.len().max(right.operands.len()) };
+        left.kind == right.kind
+            && !left.distinct
+            && !right.distinct
+            && (0..count).all(|at| self.are_equal(left.operand(at), right.operand(at), depth - 1))
+    }
+
+    fn check_record(
+        &self,
+        body: &Body,
+        inst: InstId,
+        record: DebugRecord,
+        variable: NodeId,
+    ) -> Result<()> {
+        let (module, operands) = (self.module, body.operands(inst));
+        let is_place = |&place: &Value| match module.as_metadata(place) {
+            Some(Md::Node(node)) => module.node(node).operands.is_empty(),
+            other => other.is_none(),
+        };
+        let (fixed, places) = operands.split_at(record.fixed_operands());
+        let expression = self.node_of(operands[1], NodeKind::Expression).map(|it| module.node(it));
+        let fits = places.iter().all(is_place)
+            && match (record, fixed, places) {
+                (DebugRecord::Assign, &[.., id, address, path], _) => {
+                    self.node_of(id, NodeKind::AssignId).is_some()
+                        && is_place(&address)
+                        && self.node_of(path, NodeKind::Expression).is_some()
+                }
+                (DebugRecord::Declare, _, &[address]) if body[inst].flags != Flags::ARG_LIST => {
+                    let ty = module.ty(module.type_of(body, address));
+                    matches!(ty, Type::Pointer(_) | Type::Int(_) | Type::Metadata)
+                }
+                _ => true,
+            };
+        let Some(expression) = expression.filter(|_| fits) else {
+            return Err(crate::Error::malformed(format!(
+                "`#{record}` has operands that do not fit it"
+            )));
+        };
+        if expression.operands.is_empty() {
+            return Ok(());
+        }
+        let is_parameter = matches!(places, [place] if place.as_param().is_some());
+        let fits = is_parameter || !expressions::is_entry_value(module, expression);
+        ensure!(fits, "only a parameter has an entry value");
+        let variable = module.node(variable);
+        let is_artificial =
+            matches!(variable.field(Field::Flags), Md::Number(it) if it & DI_FLAG_ARTIFICIAL != 0);
+        let fits = is_artificial || expressions::fits_variable(module, expression, variable);
+        ensure!(fits, "this fragment must be a part of its variable, and not all of it");
         Ok(())
     }
 }

@@ -1,23 +1,21 @@
 //! Checks the fields of the specialised nodes.
 
 use super::Auditor;
-use super::scopes::{Kinds, NULL, kind_of};
+use super::scopes::{DECLARATION, ENUMERATION, Kinds, NULL, kind_of};
 use crate::NodeKind::{self, *};
-use crate::text::spelling::{OPERATIONS, argument_count};
 use crate::{Error, Field, FieldType, Md, Node, NodeId, Result};
 
 macro_rules! kinds {
     ($($kind:ident)*) => { $(1u64 << $kind as u32)|* };
 }
 
-const TYPES: Kinds = kinds!(BasicType FixedPointType StringType SubrangeType DerivedType CompositeType SubroutineType);
+const TYPES: Kinds = ENUMERATION
+    | kinds!(BasicType FixedPointType StringType SubrangeType DerivedType CompositeType SubroutineType);
 const LOCAL_SCOPES: Kinds = kinds!(Subprogram LexicalBlock LexicalBlockFile);
-const SCOPES: Kinds = TYPES | LOCAL_SCOPES | kinds!(File CompileUnit Namespace CommonBlock Module);
-const COMPUTED: Kinds = kinds!(LocalVariable GlobalVariable Expression DerivedType);
+const SCOPES: Kinds =
+    TYPES | LOCAL_SCOPES | DECLARATION | kinds!(File CompileUnit Namespace CommonBlock Module);
+const COMPUTED: Kinds = kinds!(LocalVariable GlobalVariable Expression);
 const ANY: Kinds = Kinds::MAX;
-
-const DW_OP_STACK_VALUE: u64 = 0x9f;
-const DW_OP_LLVM_FRAGMENT: u64 = 0x1000;
 
 enum Wanted {
     One(Kinds),
@@ -27,9 +25,9 @@ enum Wanted {
 fn wanted(kind: NodeKind, field: Field) -> Wanted {
     use Field as F;
     Wanted::One(match (kind, field) {
-        (Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label, F::Scope) => {
-            LOCAL_SCOPES
-        }
+        (Location | LexicalBlock | LexicalBlockFile, F::Scope) => LOCAL_SCOPES,
+        (LocalVariable | Label, F::Scope) => LOCAL_SCOPES | DECLARATION,
+        (LocalVariable, F::Type) => TYPES & !kinds!(SubroutineType),
         (_, F::Scope) => SCOPES,
         (_, F::File) => kinds!(File),
         (_, F::InlinedAt) => kinds!(Location),
@@ -38,22 +36,25 @@ fn wanted(kind: NodeKind, field: Field) -> Wanted {
         (_, F::Var) => kinds!(GlobalVariable),
         (_, F::Expr) => kinds!(Expression),
         (_, F::Unit) => kinds!(CompileUnit),
-        (Subprogram, F::Declaration) => kinds!(Subprogram),
+        (Subprogram, F::Declaration) => DECLARATION,
         (GlobalVariable, F::Declaration) | (_, F::Discriminator) => kinds!(DerivedType),
         (CommonBlock, F::Declaration) => kinds!(GlobalVariable),
         (_, F::Entity) => {
             SCOPES | kinds!(GlobalVariable LocalVariable Label ImportedEntity Enumerator)
         }
-        (_, F::Count | F::LowerBound | F::UpperBound | F::Stride) => COMPUTED,
+        (BasicType | FixedPointType, F::Size) => 0,
+        (SubrangeType, F::LowerBound | F::UpperBound) => COMPUTED | kinds!(DerivedType),
+        (_, F::Count | F::LowerBound | F::UpperBound | F::Stride | F::Bias | F::Size) => COMPUTED,
         _ => {
             return Wanted::Tuple(match field {
+                F::Elements if kind == CompositeType => !NULL,
                 F::Elements => ANY,
                 // `null` stands for `void`.
                 F::Types => TYPES | NULL,
                 F::ThrownTypes => TYPES,
                 F::TemplateParams => kinds!(TemplateTypeParameter TemplateValueParameter),
-                F::Enums => kinds!(CompositeType),
-                F::RetainedTypes => TYPES | kinds!(Subprogram),
+                F::Enums => ENUMERATION,
+                F::RetainedTypes => TYPES | DECLARATION,
                 F::Globals => kinds!(GlobalVariableExpression),
                 F::Imports => kinds!(ImportedEntity),
                 F::Macros | F::Nodes => kinds!(Macro MacroFile),
@@ -94,6 +95,7 @@ fn has_tag(kind: NodeKind, tag: u64) -> bool {
         CompositeType => matches!(tag, 0x1 | 0x2 | 0x4 | 0x13 | 0x17 | 0x19 | 0x2b | 0x33),
         TemplateValueParameter => matches!(tag, 0x30 | 0x4106 | 0x4107),
         ImportedEntity => matches!(tag, 0x8 | 0x3a),
+        Generic => tag != 0,
         _ => true,
     }
 }
@@ -122,11 +124,11 @@ impl Auditor<'_> {
             Subprogram if node.is_definition() && !node.distinct => "must be `distinct`",
             _ if !self.keeps_debug_info => return Ok(()),
             _ if is_local && !is_placed => "has scopes that lead to no function",
-            Subprogram if !node.is_definition() && node.field(Field::Unit) != Md::Null => {
-                "is a declaration, so it can have no `unit`"
-            }
-            Expression if !self.is_expression(&node.operands) => "has operations that do not fit",
-            _ => return Ok(()),
+            Location => return Ok(()),
+            _ => match self.mismatch(id, node) {
+                Some(fault) => fault,
+                None => return Ok(()),
+            },
         };
         Err(self.fault(node, fault))
     }
@@ -141,8 +143,6 @@ impl Auditor<'_> {
             }
             _ if !self.keeps_debug_info => &[],
             Subprogram if node.is_definition() => &[Field::Unit],
-            Module => &[Field::Name],
-            Macro => &[Field::Name, Field::Type],
             GenericSubrange => &[Field::LowerBound, Field::Stride],
             _ => &[],
         };
@@ -177,31 +177,20 @@ impl Auditor<'_> {
     fn makes_sense(&self, kind: NodeKind, field: Field, ty: FieldType, operand: Md) -> bool {
         match (ty, operand) {
             (FieldType::Tag, Md::Number(tag)) => has_tag(kind, tag.into()),
-            (FieldType::Ref, _) | (FieldType::Bound, Md::Node(_)) => match wanted(kind, field) {
-                Wanted::One(kinds) => kind_of(&self.scopes, operand) & kinds != 0,
-                Wanted::Tuple(kinds) => operand.as_node().is_some_and(|list| {
-                    self.kind(list) == Tuple && self.scopes[list.index()].members & !kinds == 0
-                }),
-            },
+            (FieldType::Ref, _) | (FieldType::Bound | FieldType::Size, Md::Node(_)) => {
+                match wanted(kind, field) {
+                    Wanted::One(kinds) => kind_of(&self.scopes, operand) & kinds != 0,
+                    Wanted::Tuple(kinds) => operand.as_node().is_some_and(|list| {
+                        self.kind(list) == Tuple && self.scopes[list.index()].members & !kinds == 0
+                    }),
+                }
+            }
             _ => true,
         }
     }
 
-    fn is_expression(&self, mut operands: &[Md]) -> bool {
-        let number = |operand: &Md| self.module.md_as_number(*operand).unwrap_or(0);
-        while let Some(operation) = operands.first().map(number) {
-            let Some(rest) = operands.get(1 + argument_count(operation)..) else { return false };
-            let fits = match (operation, rest.first().map(number)) {
-                (DW_OP_LLVM_FRAGMENT, next) => next.is_none(),
-                (DW_OP_STACK_VALUE, next) => matches!(next, None | Some(DW_OP_LLVM_FRAGMENT)),
-                _ => OPERATIONS.name(operation).is_some(),
-            };
-            if !fits {
-                return false;
-            }
-            operands = rest;
-        }
-        true
+    pub(super) fn is_type(&self, operand: Md) -> bool {
+        kind_of(&self.scopes, operand) & TYPES != 0
     }
 
     /// Nodes do not know their place in the input, so they are told by their own name and line.

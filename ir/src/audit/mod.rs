@@ -1,14 +1,19 @@
-//! Checks what LLVM insists on but translation does not rest on: debug info, aliasing tags and
-//! module flags. It runs only before IR is written, so a translation to SPIR-V never pays for it.
+//! Checks what LLVM insists on but translation does not rest on: debug info, other metadata and
+//! the details of linking. It runs only before IR is written, so a translation to SPIR-V never pays for it.
 //!
 //! Requires: the module is verified.
 
+mod attachments;
+mod attributes;
 mod code;
+mod data_layout;
 mod debug_nodes;
+mod debug_sense;
+mod expressions;
+mod globals;
 mod handles;
 mod module_flags;
 mod scopes;
-mod target;
 mod tbaa;
 
 use crate::entity::IdSet;
@@ -25,9 +30,12 @@ pub fn audit(module: &Module, version: LlvmVersion) -> Result<()> {
     if module.source_form == SourceForm::Spirv {
         return Ok(());
     }
-    target::check(module)?;
+    data_layout::check(module)?;
+    attributes::check_values(module)?;
+    globals::check(module)?;
     let keeps_debug_info = module_flags::check(module)?;
-    let auditor = Auditor { module, scopes: scopes::survey(module), keeps_debug_info };
+    let units = module.named_nodes("llvm.dbg.cu").iter().copied().collect();
+    let auditor = Auditor { module, scopes: scopes::survey(module), units, keeps_debug_info };
     auditor.check_nodes()?;
     auditor.check_code()
 }
@@ -35,6 +43,8 @@ pub fn audit(module: &Module, version: LlvmVersion) -> Result<()> {
 struct Auditor<'m> {
     module: &'m Module,
     scopes: Vec<scopes::Facts>,
+    /// Those that `!llvm.dbg.cu` lists.
+    units: IdSet<NodeId>,
     /// Otherwise LLVM drops the debug info unseen, and it only has to parse.
     keeps_debug_info: bool,
 }

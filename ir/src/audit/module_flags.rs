@@ -1,6 +1,6 @@
 //! Checks the named metadata whose shape LLVM prescribes.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 
 use crate::verify::ensure;
 use crate::{Error, Md, Module, NodeKind, Result};
@@ -28,14 +28,27 @@ pub(super) fn check(module: &Module) -> Result<bool> {
         ensure!(fits, "each entry of `!{name}` must be one string");
     }
     let (mut names, mut version) = (HashSet::new(), None);
+    let entry = |row: &[Md]| Some((*row.get(1)?, *row.get(2)?));
+    let is_stated =
+        |row: &&[Md]| row.first().and_then(|&it| module.md_as_number(it)) != Some(REQUIRE);
+    let values: HashMap<_, _> =
+        rows("llvm.module.flags").filter(is_stated).filter_map(entry).collect();
     for row in rows("llvm.module.flags") {
         let &[joining, Md::String(name), value] = row else {
             return Err(Error::malformed("a module flag must be a behaviour, a name and a value"));
         };
         let (joining, number) = (module.md_as_number(joining), module.md_as_number(value));
         let fits = match (joining, module.bytes(name)) {
-            (Some(REQUIRE), _) => matches!(module.md_operands(value), [Md::String(_), _]),
-            (Some(MAX | MIN), _) | (Some(ERROR..=MIN), b"wchar_size") => number.is_some(),
+            (Some(REQUIRE), _) => match *module.md_operands(value) {
+                [other @ Md::String(_), wanted] => values.get(&other).is_some_and(|&found: &Md| {
+                    found == wanted || found.as_node().and(wanted.as_node()).is_some()
+                }),
+                _ => false,
+            },
+            (Some(MIN), _) => value.as_value().and_then(|it| module.as_signed(it)) >= Some(0),
+            (Some(MAX), _) | (Some(ERROR..=MIN), b"wchar_size" | b"SemanticInterposition") => {
+                number.is_some()
+            }
             (Some(APPEND | APPEND_UNIQUE), _) => value.as_node().is_some(),
             (Some(ERROR | WARNING | OVERRIDE), _) => true,
             _ => false,
@@ -49,5 +62,9 @@ pub(super) fn check(module: &Module) -> Result<bool> {
     let mut units = module.named_nodes("llvm.dbg.cu").iter().filter(|_| keeps_debug_info);
     let fits = units.all(|&unit| module.node(unit).kind == NodeKind::CompileUnit);
     ensure!(fits, "each entry of `!llvm.dbg.cu` must be a `DICompileUnit`");
+    for name in module.named_metadata.iter().map(|named| module.text(named.name)) {
+        let is_reserved = name.starts_with("llvm.dbg.") && name != "llvm.dbg.cu";
+        ensure!(!(keeps_debug_info && is_reserved), "LLVM reserves the name `!{name}`");
+    }
     Ok(keeps_debug_info)
 }

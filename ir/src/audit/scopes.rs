@@ -5,12 +5,19 @@ use crate::{Field, Md, Module, NodeId, NodeKind};
 /// A set of kinds of node, as bits.
 pub(super) type Kinds = u64;
 
+/// A subprogram that has no code, and a composite type that is an enumeration, count apart.
+pub(super) const DECLARATION: Kinds = 1 << 60;
+pub(super) const ENUMERATION: Kinds = 1 << 61;
 pub(super) const NULL: Kinds = 1 << 62;
 const NO_NODE: Kinds = 1 << 63;
+
+const DW_TAG_ENUMERATION_TYPE: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub(super) struct Facts {
     pub kind: NodeKind,
+    /// Its place in a set of [`Kinds`].
+    bit: u8,
     /// The subprogram that its scopes lead to; `None` if they lead elsewhere, or in a circle.
     pub subprogram: Option<NodeId>,
     /// For a location, the outermost call that it was inlined at, or else itself.
@@ -36,7 +43,14 @@ pub(super) fn survey(module: &Module) -> Vec<Facts> {
             }
             _ => (None, None),
         };
-        Facts { kind: node.kind, subprogram, outermost, members: 0 }
+        let bit = match node.kind {
+            Subprogram if !node.is_definition() => DECLARATION.ilog2() as u8,
+            CompositeType if node.field(Field::Tag) == Md::Number(DW_TAG_ENUMERATION_TYPE) => {
+                ENUMERATION.ilog2() as u8
+            }
+            kind => kind as u8,
+        };
+        Facts { kind: node.kind, bit, subprogram, outermost, members: 0 }
     };
     let mut table: Vec<_> = (0..module.node_count()).map(NodeId::new).map(first_steps).collect();
     follow(&mut table, Subprogram, |facts| &mut facts.subprogram);
@@ -53,7 +67,7 @@ pub(super) fn survey(module: &Module) -> Vec<Facts> {
 #[inline]
 pub(super) fn kind_of(table: &[Facts], operand: Md) -> Kinds {
     match operand {
-        Md::Node(node) => 1 << table[node.index()].kind as u32,
+        Md::Node(node) => 1 << table[node.index()].bit,
         Md::Null => NULL,
         _ => NO_NODE,
     }

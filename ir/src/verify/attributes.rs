@@ -51,6 +51,10 @@ fn subject(kind: AttrKind) -> Subject {
     }
 }
 
+pub(super) fn is_for_values(kind: AttrKind) -> bool {
+    subject(kind) != Subject::Function
+}
+
 const ALSO_FOR_FUNCTIONS: &[AttrKind] = &[NoFree, AlignStack, Preallocated, Align];
 
 const NOT_FOR_RESULTS: &[AttrKind] = &[
@@ -71,6 +75,12 @@ const NOT_FOR_RESULTS: &[AttrKind] = &[
     DeadOnReturn,
     DeadOnUnwind,
     NoFree,
+    AllocAlign,
+    AllocPtr,
+    ElementType,
+    SwiftAsync,
+    SwiftError,
+    SwiftSelf,
 ];
 
 /// What `allocsize` has in place of a second parameter.
@@ -81,11 +91,16 @@ const FRAME_POINTERS: [&str; 5] = ["all", "non-leaf", "non-leaf-no-reserve", "re
 /// A set may hold at most one of each row.
 const EXCLUSIVE: &[&[AttrKind]] = &[
     &[ByVal, ByRef, InAlloca, Preallocated, StructRet, Nest],
+    &[ByVal, ByRef, InAlloca, Preallocated, InReg, Nest],
+    &[StructRet, Returned],
+    &[InAlloca, ReadOnly],
+    &[ReadNone, ReadOnly, Writable],
+    &[SanitizeRealtime, SanitizeRealtimeBlocking],
     &[ReadNone, ReadOnly, WriteOnly],
     &[SignExt, ZeroExt, NoExt],
     &[AlwaysInline, NoInline],
-    &[OptNone, OptSize],
-    &[OptNone, MinSize],
+    &[OptNone, OptDebug, OptSize],
+    &[OptNone, OptDebug, MinSize],
 ];
 
 /// Whether fast-math flags and `nofpclass` apply to this type.
@@ -126,7 +141,7 @@ impl Checker<'_> {
         let (module, list) = (self.module, self.module.attr_list(id));
         ensure!(list.params.len() <= params.len(), "there are attributes past the last parameter");
         for kind in self.kinds(list.function) {
-            let fits = subject(kind) == Subject::Function || ALSO_FOR_FUNCTIONS.contains(&kind);
+            let fits = !is_for_values(kind) || ALSO_FOR_FUNCTIONS.contains(&kind);
             ensure!(fits, "`{kind}` is no attribute of a function");
         }
         self.check_exclusive(list.function)?;

@@ -1,6 +1,7 @@
 //! Checks calls against the signature of their site, and calls of intrinsics against the table.
 
 use super::globals::Callee;
+use super::intrinsics::{self, Call};
 use super::{Checker, ensure};
 use crate::entity::IdSet;
 use crate::intrinsics::Intrinsic;
@@ -16,9 +17,11 @@ impl Checker<'_> {
         facts.map_or(Callee::Plain, |facts| facts.callee)
     }
 
+    /// Whether it is an intrinsic or inline assembly, which can be called but have no address.
     #[inline]
-    pub(super) fn is_intrinsic(&self, callee: Value) -> bool {
+    pub(super) fn is_only_callee(&self, callee: Value) -> bool {
         !matches!(self.callee_facts(callee), Callee::Plain)
+            || matches!(self.module.constant_kind(callee), Some(ConstantKind::InlineAsm(_)))
     }
 
     pub(super) fn is_number(&self, value: Value) -> bool {
@@ -81,7 +84,7 @@ impl Checker<'_> {
             sound_sites.insert(site_id);
         }
         match (self.callee_facts(operands[0]), operands[0].as_global()) {
-            (Callee::Intrinsic { immediates }, Some(id)) => {
+            (Callee::Intrinsic { immediates, ruled }, Some(id)) => {
                 self.same(
                     "the call of an intrinsic",
                     site.signature,
@@ -90,12 +93,21 @@ impl Checker<'_> {
                 let mut arguments = (0..u32::BITS).zip(&operands[1..=count]);
                 let variable = arguments
                     .find(|&(at, &value)| immediates >> at & 1 != 0 && !self.is_number(value));
-                variable.map_or(Ok(()), |(position, _)| {
-                    let (position, name) = (position + 1, module.text(module.global(id).name()));
-                    Err(Error::malformed(format!(
+                let name = || module.text(module.global(id).name());
+                if let Some((position, _)) = variable {
+                    let (position, name) = (position + 1, name());
+                    return Err(Error::malformed(format!(
                         "argument {position} of `@{name}` must be a constant number"
-                    )))
-                })
+                    )));
+                }
+                if let Some(intrinsic) = ruled
+                    && let Some((need, is_met)) = intrinsics::rule(intrinsic)
+                {
+                    let (values, types, result) = (&operands[1..], &types[1..], signature.result);
+                    let call = Call { module, body, intrinsic, site, result, values, types };
+                    ensure!(is_met(&call), "a call of `@{}` needs {need}", name());
+                }
+                Ok(())
             }
             (Callee::Lifetime, Some(id)) => {
                 self.same(

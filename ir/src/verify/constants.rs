@@ -149,10 +149,25 @@ impl Checker<'_> {
                 );
                 (facts.is_scalar(Class::Pointer), "an address")
             }
-            ConstantKind::DsoLocalEquivalent(_)
-            | ConstantKind::NoCfi(_)
-            | ConstantKind::PtrAuth(_)
-            | ConstantKind::InlineAsm(_) => (facts.is_scalar(Class::Pointer), "an address"),
+            ConstantKind::DsoLocalEquivalent(_) | ConstantKind::NoCfi(_) => {
+                (facts.is_scalar(Class::Pointer), "an address")
+            }
+            ConstantKind::PtrAuth(parts) => {
+                let is_number = |at: usize, ty| {
+                    parts.get(at).is_none_or(|&it| self.is_number(it) && type_of(it) == ty)
+                };
+                let fits = facts.is_scalar(Class::Pointer)
+                    && parts.first().is_some_and(|&pointer| type_of(pointer) == ty)
+                    && is_number(1, TypeId::I32)
+                    && is_number(2, TypeId::I64)
+                    && parts.iter().skip(3).all(|&it| module.is_pointer(type_of(it)));
+                (fits, "an address that is signed with these")
+            }
+            ConstantKind::InlineAsm(_) => {
+                return Err(Error::malformed(
+                    "inline assembly is used as a value, but can only be called",
+                ));
+            }
             ConstantKind::Metadata(_) => (ty == TypeId::METADATA, "metadata"),
         };
         ensure!(fits, "{what} cannot have type {}", self.show(ty));

@@ -124,7 +124,7 @@ impl Function<'_> {
                 Some(used) => self.distant_type(used, block, inst, position)?,
                 None if position == 0
                     && data.op.call_site().is_some()
-                    && checker.is_intrinsic(operand) =>
+                    && checker.is_only_callee(operand) =>
                 {
                     TypeId::PTR
                 }

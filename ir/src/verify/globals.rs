@@ -22,33 +22,25 @@ pub(super) enum Callee {
     /// With a bit for each `immarg` parameter.
     Intrinsic {
         immediates: u32,
+        /// Itself, if it has a rule of its own.
+        ruled: Option<Intrinsic>,
     },
     /// `llvm.lifetime.start` or `.end`.
     Lifetime,
     Misdeclared(Intrinsic),
 }
 
-/// These work lane by lane, though their result and their operand are overloaded apart.
-fn changes_lanes(module: &Module, intrinsic: Intrinsic, signature: &crate::FunctionType) -> bool {
-    use Intrinsic::*;
-    let lanes = |&ty: &TypeId| module.vector_len(ty);
-    matches!(intrinsic, Lround | Llround | Lrint | Llrint | FptosiSat | FptouiSat | Scmp | Ucmp)
-        && signature.params.first().map(lanes) != Some(lanes(&signature.result))
-}
-
 pub(super) fn survey(module: &Module) -> Vec<Facts> {
     let facts = |id| {
         let callee = match (module.intrinsic_of(id), module.signature_of(id)) {
-            (Some(intrinsic), Some(signature))
-                if intrinsic.fits(module, signature).is_none()
-                    || changes_lanes(module, intrinsic, signature) =>
-            {
+            (Some(intrinsic), Some(signature)) if intrinsic.fits(module, signature).is_none() => {
                 Callee::Misdeclared(intrinsic)
             }
             (Some(Intrinsic::LifetimeStart | Intrinsic::LifetimeEnd), Some(_)) => Callee::Lifetime,
-            (Some(intrinsic), Some(_)) => {
-                Callee::Intrinsic { immediates: intrinsic.immediates().map(|at| 1 << at).sum() }
-            }
+            (Some(intrinsic), Some(_)) => Callee::Intrinsic {
+                immediates: intrinsic.immediates().map(|at| 1 << at).sum(),
+                ruled: super::intrinsics::rule(intrinsic).and(Some(intrinsic)),
+            },
             _ => Callee::Plain,
         };
         let has_address = matches!(callee, Callee::Plain) && !module.is_removed(id);

@@ -5,13 +5,13 @@
 //! it, with types that fit; types and constants nest no deeper than the limit; each use is
 //! dominated by its definition. Metadata is checked only where LLVM would refuse the module.
 
-mod assembly;
 mod attachments;
 mod attributes;
 mod calls;
 mod constants;
 mod function;
 mod globals;
+mod intrinsics;
 mod operations;
 mod types;
 mod walk;
@@ -21,8 +21,7 @@ pub(crate) use attributes::attribute_fits;
 use crate::{Error, Module, Result, TypeId, text};
 
 pub fn verify(module: &Module) -> Result<()> {
-    Checker::new(module, Checker::survey_constants)?.check(|_| true)?;
-    assembly::check_uses(module)
+    Checker::new(module, Checker::survey_constants)?.check(|_| true)
 }
 
 /// As [`verify`], but trusts all constants, and the globals that have not changed.

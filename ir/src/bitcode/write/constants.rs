@@ -40,9 +40,6 @@ impl Numbering<'_> {
         self.add_type(constant.ty);
         match &constant.kind {
             ConstantKind::Metadata(metadata) => return self.add_metadata(*metadata),
-            ConstantKind::InlineAsm(_) => {
-                return Err(Error::malformed("inline assembly is used other than as a callee"));
-            }
             ConstantKind::Splat(lane) => {
                 if let Some(shuffle) = self.scalable_splat(constant.ty, *lane) {
                     self.add_constant(shuffle)?;
