@@ -355,8 +355,8 @@ fn metadata_that_leads_back_to_its_holder_is_refused() {
 
 #[test]
 fn an_attribute_whose_number_has_no_spelling_is_refused() {
-    use AttrKind::{AllocKind, UwTable};
-    for (kind, number) in [(AllocKind, 0), (AllocKind, 65), (UwTable, 3)] {
+    use AttrKind::{Align, AllocKind, UwTable};
+    for (kind, number) in [(AllocKind, 0), (AllocKind, 65), (UwTable, 3), (Align, 1 << 33)] {
         let mut module = ir::text::parse(b"declare void @f(ptr)").unwrap();
         let function = module.intern_attr_set([Attribute::Int(kind, number)]);
         let list = module.intern_attr_list(ir::AttrList { function, ..Default::default() });

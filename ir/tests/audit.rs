@@ -202,3 +202,57 @@ fn the_fields_of_debug_info_agree() {
     ];
     refuses(sound, &edits);
 }
+
+#[test]
+fn an_aliasing_tag_leads_to_its_scalar() {
+    let sound = r#"
+        define void @f(ptr %p) {
+          store i8 0, ptr %p, !tbaa !{!2, !1, i64 4, i64 1}
+          store i8 0, ptr %p, !tbaa !{!"bare", !0}
+          store i8 0, ptr %p, !tbaa !{!4, !3, i64 2, i64 1}
+          ret void
+        }
+        !llvm.errno.tbaa = !{!5}
+        !0 = !{!"root"}
+        !1 = !{!"int", !0, i64 0}
+        !2 = !{!"three", !1, i64 0, !1, i64 4, !1, i64 8}
+        !3 = !{!0, i64 1, !"sized"}
+        !4 = !{!0, i64 3, !"holder", !3, i64 2, i64 1}
+        !5 = !{!1, !1, i64 0}"#;
+    let edits = [
+        ["i64 4, i64 1", "i64 4, i64 2", "no access"],
+        ["i64 4, i64 1", "i32 4, i64 1", "no access"],
+        ["i64 8", "i64 2", "no access"],
+        ["\"bare\", !0", "\"bare\"", "no access"],
+        ["!3, i64 2, i64 1}\n          ret", "!3, i64 1, i64 1}\n ret", "no access"],
+        ["!{!5}", "!{!1}", "`!llvm.errno.tbaa`"],
+    ];
+    refuses(sound, &edits);
+}
+
+#[test]
+fn debug_info_with_no_version_counts_where_llvm_cannot_drop_it() {
+    let sound = r#"
+        !llvm.dbg.cu = !{!0}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1)
+        !1 = !DIFile(filename: "a.c", directory: "/")"#;
+    let edits = [["llvm.dbg.cu", "units", "needs the module flag"]];
+    refuses(sound, &edits);
+}
+
+#[test]
+fn an_intrinsic_of_a_target_is_only_called_as_it_is_declared() {
+    let sound = r#"
+        @table = global ptr getelementptr inrange(0, 8) (i8, ptr @table, i64 1)
+        declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+        define void @f() {
+          call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+          ret void
+        }"#;
+    let edits = [
+        ["call i32", "call i64", "the call of an intrinsic"],
+        ["ptr @table", "ptr @llvm.nvvm.read.ptx.sreg.tid.x", "can only be called"],
+        ["(0, 8)", "(8, 8)", "must end after"],
+    ];
+    refuses(sound, &edits);
+}

@@ -1,6 +1,7 @@
 //! Checks the shape of each attachment that LLVM reads, and what it may stand on.
 
-use super::tbaa;
+use super::integer;
+use super::tbaa::Tags;
 use crate::Opcode::{self, *};
 use crate::verify::ensure;
 use crate::{AttachmentsId, Body, GlobalId, InstId, Md, Module, NodeId, NodeKind, Result};
@@ -63,7 +64,7 @@ impl Shape {
 /// Where an instruction's attachment may stand, and what it must be, as a shape and in words.
 fn rule(kind: &[u8]) -> Option<(Opcodes, Shape, &'static str)> {
     Some(match kind {
-        b"tbaa" => (ACCESSES | opcodes!(VaArg), Test(tbaa::is_tag), "access to a scalar type"),
+        b"tbaa" => (ACCESSES | opcodes!(VaArg), Any, ""),
         b"alias.scope" | b"noalias" => (ANYWHERE, Each(0, &SCOPE), "list of scopes"),
         b"llvm.access.group" => (ANYWHERE, Each(0, &GROUP), "group, or list of groups"),
         b"range" => (opcodes!(Load Call Invoke), Test(are_ranges), "list of ranges in order"),
@@ -95,7 +96,8 @@ fn rule(kind: &[u8]) -> Option<(Opcodes, Shape, &'static str)> {
 }
 
 /// Returns the opcodes that the list would do on, whatever their operands.
-pub(super) fn check(module: &Module, body: &Body, inst: InstId) -> Result<Opcodes> {
+pub(super) fn check(mut tags: Tags, body: &Body, inst: InstId) -> Result<Opcodes> {
+    let module = tags.module;
     let (op, mut everywhere) = (body[inst].op, ANYWHERE);
     for attached in module.attachments(body.attachments[inst]) {
         let (kind, name) = (module.bytes(attached.kind), || module.text(attached.kind));
@@ -111,6 +113,8 @@ pub(super) fn check(module: &Module, body: &Body, inst: InstId) -> Result<Opcode
             "this `!{}` is no {what}",
             name()
         );
+        let fits = kind != b"tbaa" || tags.is_tag_or_scalar(attached.node);
+        ensure!(fits, "this `!tbaa` is no access to a scalar type");
         everywhere &= places;
     }
     Ok(everywhere)
@@ -152,12 +156,6 @@ pub(super) fn check_global(module: &Module, id: GlobalId, list: AttachmentsId) -
         ensure!(fits, "its `!{}` does not fit it", module.text(attached.kind));
     }
     Ok(())
-}
-
-/// The low bits of an integer constant, with their sign.
-fn integer(module: &Module, operand: Md) -> Option<i64> {
-    let value = operand.as_value()?;
-    module.int_width(module.constant_type(value)).and(module.as_signed(value))
 }
 
 fn only_bits(module: &Module, id: NodeId) -> Option<u64> {

@@ -1,7 +1,8 @@
 //! Checks that the metadata of globals and instructions suits them.
 
 use super::attachments::{self, Opcodes};
-use super::{Auditor, expressions};
+use super::tbaa::Tags;
+use super::{Auditor, are_equal, expressions};
 use crate::entity::{IdSet, SideTable};
 use crate::verify::ensure;
 use crate::{
@@ -15,6 +16,7 @@ const DI_FLAG_ARTIFICIAL: u32 = 0x40;
 struct Scratch {
     /// The opcodes that each list is known to fit. It lasts from one function to the next.
     places: SideTable<AttachmentsId, Opcodes>,
+    sound_types: IdSet<NodeId>,
     /// The variable that describes each of the function's parameters.
     parameters: hashbrown::HashMap<u32, NodeId>,
 }
@@ -87,7 +89,8 @@ impl Auditor<'_> {
         {
             return Ok(());
         }
-        let mut places = attachments::check(module, body, inst)?;
+        let tags = Tags { module, sound_types: &mut scratch.sound_types };
+        let mut places = attachments::check(tags, body, inst)?;
         for attached in module.attachments(list).iter().filter(|_| self.keeps_debug_info) {
             if !self.holds_location(attached.node) {
                 continue;
@@ -163,7 +166,7 @@ impl Auditor<'_> {
             && facts.outermost == Some(location)
         {
             let first = *scratch.parameters.entry(position).or_insert(subject);
-            let fits = self.are_equal(Md::Node(first), Md::Node(subject), 2);
+            let fits = are_equal(self.module, Md::Node(first), Md::Node(subject), 2);
             ensure!(fits, "two variables describe parameter {position}");
         }
         self.check_record(body, inst, record, subject)
@@ -172,20 +175,6 @@ impl Auditor<'_> {
     #[inline]
     fn node_of(&self, operand: Value, kind: NodeKind) -> Option<NodeId> {
         self.module.as_metadata(operand)?.as_node().filter(|&node| self.kind(node) == kind)
-    }
-
-    /// Whether LLVM would merge the two, as far as this many levels of them tell.
-    fn are_equal(&self, one: Md, other: Md, depth: u32) -> bool {
-        let (Md::Node(left), Md::Node(right), false) = (one, other, one == other) else {
-            let is_unset = |it| matches!(it, Md::Null | Md::Number(0));
-            return one == other || is_unset(one) && is_unset(other);
-        };
-        let [left, right] = [left, right].map(|id| self.module.node(id));
-        let count = if depth == 0 { 0 } else { left.operands.len().max(right.operands.len()) };
-        left.kind == right.kind
-            && !left.distinct
-            && !right.distinct
-            && (0..count).all(|at| self.are_equal(left.operand(at), right.operand(at), depth - 1))
     }
 
     fn check_record(

@@ -101,17 +101,18 @@ fn has_tag(kind: NodeKind, tag: u64) -> bool {
 }
 
 impl Auditor<'_> {
-    pub(super) fn check_node(&self, id: NodeId) -> Result<()> {
+    /// A node that LLVM does not keep only has to parse.
+    pub(super) fn check_node(&self, id: NodeId, is_kept: bool) -> Result<()> {
         let node = self.module.node(id);
         for (&operand, &(field, ty)) in node.operands.iter().zip(node.kind.fields()) {
             let fits = operand == Md::Null
                 || self.can_be_spelled(field, ty, operand)
-                    && (!self.keeps_debug_info || self.makes_sense(node.kind, field, ty, operand));
+                    && (!is_kept || self.makes_sense(node.kind, field, ty, operand));
             if !fits {
                 return Err(self.fault(node, &format!("has a `{field}` that it cannot have")));
             }
         }
-        let lacking = node.lacking_field().or_else(|| self.lacking_field(node));
+        let lacking = node.lacking_field().or_else(|| Self::lacking_field(node, is_kept));
         if let Some(field) = lacking {
             return Err(self.fault(node, &format!("needs a `{field}`")));
         }
@@ -122,7 +123,7 @@ impl Auditor<'_> {
         let fault = match node.kind {
             AssignId | CompileUnit if !node.distinct => "must be `distinct`",
             Subprogram if node.is_definition() && !node.distinct => "must be `distinct`",
-            _ if !self.keeps_debug_info => return Ok(()),
+            _ if !is_kept => return Ok(()),
             _ if is_local && !is_placed => "has scopes that lead to no function",
             Location => return Ok(()),
             _ => match self.mismatch(id, node) {
@@ -135,13 +136,13 @@ impl Auditor<'_> {
 
     /// A field that the node's other fields, or LLVM's verifier, ask for.
     #[inline]
-    fn lacking_field(&self, node: &Node) -> Option<Field> {
+    fn lacking_field(node: &Node, is_kept: bool) -> Option<Field> {
         let has = |field| node.field(field) != Md::Null;
         let needed: &[Field] = match node.kind {
             File if has(Field::Checksum) || has(Field::ChecksumKind) => {
                 &[Field::Checksum, Field::ChecksumKind]
             }
-            _ if !self.keeps_debug_info => &[],
+            _ if !is_kept => &[],
             Subprogram if node.is_definition() => &[Field::Unit],
             GenericSubrange => &[Field::LowerBound, Field::Stride],
             _ => &[],

@@ -73,6 +73,9 @@ impl Auditor<'_> {
                     && digits.iter().all(u8::is_ascii_hexdigit);
                 return (!fits).then_some("has a `checksum` that is not of its kind");
             }
+            K::CompileUnit if !self.keeps_debug_info => {
+                "needs the module flag `Debug Info Version`"
+            }
             K::CompileUnit if !self.units.contains(id) => "is missing from `!llvm.dbg.cu`",
             K::CompileUnit if named(File).is_some_and(|file| text(file, Filename).is_empty()) => {
                 "has a `file` with no name"

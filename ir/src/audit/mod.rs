@@ -17,9 +17,7 @@ mod scopes;
 mod tbaa;
 
 use crate::entity::IdSet;
-use crate::{
-    ConstantKind, LlvmVersion, Md, Module, NodeId, NodeKind, Result, SourceForm, parallel,
-};
+use crate::{LlvmVersion, Md, Module, NodeId, NodeKind, Op, Result, SourceForm, parallel};
 
 /// How many nodes one thread checks at a time.
 const RUN_OF_NODES: usize = 4096;
@@ -45,7 +43,8 @@ struct Auditor<'m> {
     scopes: Vec<scopes::Facts>,
     /// Those that `!llvm.dbg.cu` lists.
     units: IdSet<NodeId>,
-    /// Otherwise LLVM drops the debug info unseen, and it only has to parse.
+    /// Otherwise LLVM drops it unseen from the places that are made for it, where it only has to
+    /// parse.
     keeps_debug_info: bool,
 }
 
@@ -60,39 +59,74 @@ impl Auditor<'_> {
         let count = self.module.node_count();
         let is_sound = |(): &mut (), start: usize| {
             let mut run = (start..count.min(start + RUN_OF_NODES)).map(NodeId::new);
-            run.all(|id| self.kind(id) == NodeKind::Tuple || self.check_node(id).is_ok())
+            run.all(|id| self.kind(id) == NodeKind::Tuple || self.check_node(id, true).is_ok())
         };
         let starts = (0..count).step_by(RUN_OF_NODES).collect();
         if parallel::map(count, starts, || (), is_sound).into_iter().all(|sound| sound) {
             return Ok(());
         }
-        let (mut work, mut seen) = (self.roots(), IdSet::new());
-        while let Some(id) = work.pop() {
-            if seen.insert(id) {
-                self.check_node(id)?;
-                work.extend(self.module.node(id).operands.iter().filter_map(|it| it.as_node()));
+        let mut seen = IdSet::new();
+        for (mut work, is_kept) in self.roots().into_iter().zip([true, self.keeps_debug_info]) {
+            while let Some(id) = work.pop() {
+                if seen.insert(id) {
+                    self.check_node(id, is_kept)?;
+                    work.extend(self.module.node(id).operands.iter().filter_map(|it| it.as_node()));
+                }
             }
         }
         Ok(())
     }
 
-    fn roots(&self) -> Vec<NodeId> {
-        let module = self.module;
-        let mut roots: Vec<_> =
-            module.named_metadata.iter().flat_map(|named| &named.nodes).copied().collect();
-        let attached = |list| module.attachments(list).iter().map(|attached| attached.node);
-        roots.extend(module.globals().iter().flat_map(|&id| attached(module.global(id).metadata)));
+    /// The nodes that are in use: in any other place, and in one that is made for debug info.
+    fn roots(&self) -> [Vec<NodeId>; 2] {
+        let (module, mut roots) = (self.module, [Vec::new(), Vec::new()]);
+        let attached = |list| {
+            module.attachments(list).iter().map(|it| {
+                let kind = module.bytes(it.kind);
+                (it.node, matches!(kind, b"dbg" | b"llvm.loop" | b"heapallocsite" | b"DIAssignID"))
+            })
+        };
+        let mut add = |(node, is_debug): (NodeId, bool)| roots[usize::from(is_debug)].push(node);
+        for named in &module.named_metadata {
+            let name = module.bytes(named.name);
+            let is_debug = name.starts_with(b"llvm.dbg.") || name == b"llvm.gcov";
+            named.nodes.iter().for_each(|&node| add((node, is_debug)));
+        }
+        module
+            .globals()
+            .iter()
+            .flat_map(|&id| attached(module.global(id).metadata))
+            .for_each(&mut add);
         for (_, body) in module.bodies() {
             for inst in body.insts() {
-                roots.extend(attached(body.attachments[inst]).chain(body.debug_locations[inst]));
-                roots.extend(body.operands(inst).iter().filter_map(|&operand| {
-                    match module.constant_kind(operand)? {
-                        &ConstantKind::Metadata(Md::Node(node)) => Some(node),
-                        _ => None,
-                    }
-                }));
+                let is_record = matches!(body[inst].op, Op::Debug(_));
+                let operands = body.operands(inst).iter();
+                let nodes = operands
+                    .filter_map(|&it| Some((module.as_metadata(it)?.as_node()?, is_record)));
+                let location = body.debug_locations[inst].map(|node| (node, true));
+                attached(body.attachments[inst]).chain(location).chain(nodes).for_each(&mut add);
             }
         }
         roots
     }
+}
+
+/// An integer constant, with its sign.
+fn integer(module: &Module, operand: Md) -> Option<i64> {
+    let value = operand.as_value()?;
+    module.int_width(module.constant_type(value)).and(module.as_signed(value))
+}
+
+/// Whether LLVM would merge the two, as far as this many levels of them tell.
+fn are_equal(module: &Module, one: Md, other: Md, depth: u32) -> bool {
+    let (Md::Node(left), Md::Node(right), false) = (one, other, one == other) else {
+        let is_unset = |it| matches!(it, Md::Null | Md::Number(0));
+        return one == other || is_unset(one) && is_unset(other);
+    };
+    let [left, right] = [left, right].map(|id| module.node(id));
+    let count = if depth == 0 { 0 } else { left.operands.len().max(right.operands.len()) };
+    left.kind == right.kind
+        && !left.distinct
+        && !right.distinct
+        && (0..count).all(|at| are_equal(module, left.operand(at), right.operand(at), depth - 1))
 }

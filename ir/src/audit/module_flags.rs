@@ -2,6 +2,9 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::are_equal;
+use super::tbaa::Tags;
+use crate::entity::IdSet;
 use crate::verify::ensure;
 use crate::{Error, Md, Module, NodeKind, Result};
 
@@ -27,6 +30,9 @@ pub(super) fn check(module: &Module) -> Result<bool> {
         let fits = rows(name).all(|row| matches!(row, [Md::String(_)]));
         ensure!(fits, "each entry of `!{name}` must be one string");
     }
+    let mut tags = Tags { module, sound_types: &mut IdSet::new() };
+    let fits = module.named_nodes("llvm.errno.tbaa").iter().all(|&tag| tags.is_tag(tag));
+    ensure!(fits, "each entry of `!llvm.errno.tbaa` must be an access to a scalar type");
     let (mut names, mut version) = (HashSet::new(), None);
     let entry = |row: &[Md]| Some((*row.get(1)?, *row.get(2)?));
     let is_stated =
@@ -40,9 +46,9 @@ pub(super) fn check(module: &Module) -> Result<bool> {
         let (joining, number) = (module.md_as_number(joining), module.md_as_number(value));
         let fits = match (joining, module.bytes(name)) {
             (Some(REQUIRE), _) => match *module.md_operands(value) {
-                [other @ Md::String(_), wanted] => values.get(&other).is_some_and(|&found: &Md| {
-                    found == wanted || found.as_node().and(wanted.as_node()).is_some()
-                }),
+                [other @ Md::String(_), wanted] => values
+                    .get(&other)
+                    .is_some_and(|&found: &Md| are_equal(module, found, wanted, 2)),
                 _ => false,
             },
             (Some(MIN), _) => value.as_value().and_then(|it| module.as_signed(it)) >= Some(0),

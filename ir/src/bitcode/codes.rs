@@ -286,11 +286,6 @@ pub fn encode_memory(mut effects: MemoryEffects, llvm: u32) -> u64 {
     version << MEMORY_VERSION_SHIFT | bits
 }
 
-/// The address space that a data layout gives to `alloca`s (`A`) or to functions (`P`).
-pub fn layout_space(layout: &str, letter: char) -> u32 {
-    layout.rsplit('-').find_map(|part| part.strip_prefix(letter)?.parse().ok()).unwrap_or(0)
-}
-
 #[inline]
 pub fn encode_binary(op: BinaryOp) -> u64 {
     if op.is_float() { encode(FLOAT_OPS, &op).unwrap_or(0) } else { op as u64 }

@@ -139,6 +139,8 @@ impl Checker<'_> {
                     || matches!(expr.op.opcode(), Select | ExtractValue | InsertValue)
                     || matches!(expr.op.opcode(), ExtractElement | InsertElement | ShuffleVector);
                 ensure!(is_pure, "`{}` cannot be a constant expression", expr.op.name());
+                let is_empty = expr.in_range.is_some_and(|(start, end)| start >= end);
+                ensure!(!is_empty, "an `inrange` must end after it starts");
                 let types: SmallVec<[TypeId; 8]> = kind.operands().map(type_of).collect();
                 return self.check_operation(expr.op, ty, expr.flags, &expr.operands, &types);
             }

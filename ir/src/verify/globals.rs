@@ -41,6 +41,9 @@ pub(super) fn survey(module: &Module) -> Vec<Facts> {
                 immediates: intrinsic.immediates().map(|at| 1 << at).sum(),
                 ruled: super::intrinsics::rule(intrinsic).and(Some(intrinsic)),
             },
+            (None, Some(_)) if module.global_name(id).starts_with(b"llvm.") => {
+                Callee::Intrinsic { immediates: 0, ruled: None }
+            }
             _ => Callee::Plain,
         };
         let has_address = matches!(callee, Callee::Plain) && !module.is_removed(id);

@@ -9,8 +9,8 @@ use crate::bitcode::codes::{self, attribute, attribute_form as form, decode_sign
 use crate::bitcode::stream::{BlockSpan, Fields, narrow, optional_entry, undefined, unknown};
 use crate::limits::ATTRIBUTED_PARAMETERS;
 use crate::{
-    AttrKind, AttrList, AttrListId, AttrSetId, AttrShape, Attribute, Error, LlvmVersion, Module,
-    Result, Symbol, TypeId,
+    Align, AttrKind, AttrList, AttrListId, AttrSetId, AttrShape, Attribute, Error, LlvmVersion,
+    Module, Result, Symbol, TypeId,
 };
 
 /// What `uwtable` meant before it had kinds.
@@ -105,18 +105,15 @@ fn number(tables: &Tables<'_>, kind: AttrKind, number: u64) -> Result<u64> {
             };
             Ok(codes::decode_memory(number, llvm).0)
         }
-        AttrKind::Align | AttrKind::AlignStack if !number.is_power_of_two() => {
-            Err(Error::malformed(format!("{number} is not an alignment")))
-        }
         _ if has_meaning(kind, number) => Ok(number),
         _ => Err(unknown(&format!("value of `{kind}`:"), number)),
     }
 }
 
-/// Text spells these numbers with names, and would lose the bits that have none. The verifier
-/// checks those that text can get wrong too.
+/// Text cannot spell the other numbers. The verifier checks those that text can get wrong too.
 fn has_meaning(kind: AttrKind, number: u64) -> bool {
     match kind {
+        AttrKind::Align | AttrKind::AlignStack => Align::from_bytes(number).is_some(),
         AttrKind::UwTable => matches!(number, 1 | ASYNCHRONOUS_TABLES),
         AttrKind::AllocKind => (1..1 << 6).contains(&number),
         AttrKind::DenormalFpEnv => number < 1 << 8,

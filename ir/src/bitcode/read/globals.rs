@@ -82,11 +82,7 @@ impl ModuleReader<'_> {
                 version => return Err(unknown("module version", version)),
             },
             code::TRIPLE => self.module.triple = string()?,
-            code::DATA_LAYOUT => {
-                let text = string()?;
-                self.tables.alloca_space = codes::layout_space(&text, 'A');
-                self.module.set_data_layout(DataLayout::parse(&text)?);
-            }
+            code::DATA_LAYOUT => self.module.set_data_layout(DataLayout::parse(&string()?)?),
             code::ASSEMBLY => {
                 self.module.assembly.extend(fields.text());
                 if self.module.assembly.last().is_some_and(|&last| last != b'\n') {
@@ -231,7 +227,7 @@ impl ModuleReader<'_> {
         global.dso_local = fields.or_zero() != 0;
         global.address_space = match fields.optional() {
             Some(space) => address_space(space)?,
-            None => codes::layout_space(self.module.data_layout().text(), 'P'),
+            None => self.module.data_layout().program_space,
         };
         global.partition = self.partition(fields)?;
         function.preferred_align = alignment(fields.or_zero())?;

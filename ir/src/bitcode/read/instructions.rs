@@ -248,7 +248,8 @@ impl FunctionReader<'_> {
         let align = alignment(bits >> alloca::HIGH_ALIGN_SHIFT << alloca::LOW_ALIGN_BITS | low)?;
         let flags = flag_if(bits & alloca::INALLOCA, Flags::INALLOCA)
             | flag_if(bits & alloca::SWIFTERROR, Flags::SWIFTERROR);
-        let space = fields.optional().map_or(Ok(self.tables.alloca_space), address_space)?;
+        let space =
+            fields.optional().map_or(Ok(self.module.data_layout().alloca_space), address_space)?;
         let pointer = self.tables.types.pointer(self.module, ty.hint, space);
         Ok((Op::Alloca { ty: ty.id, align }, pointer, flags))
     }

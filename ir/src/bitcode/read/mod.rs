@@ -134,7 +134,6 @@ struct Tables<'a> {
     metadata_kinds: HashMap<u64, Symbol>,
     bundle_tags: Vec<Symbol>,
     sync_scopes: Vec<SyncScope>,
-    alloca_space: u32,
     debug_intrinsics: SideTable<GlobalId, Option<DebugIntrinsic>>,
     /// The blocks that `blockaddress` constants name. Any function may name another's.
     block_addresses: Mutex<Vec<(GlobalId, u32)>>,
@@ -154,7 +153,6 @@ impl<'a> Tables<'a> {
             metadata_kinds: HashMap::new(),
             bundle_tags: Vec::new(),
             sync_scopes: Vec::new(),
-            alloca_space: 0,
             debug_intrinsics: SideTable::new(),
             block_addresses: Mutex::default(),
         }

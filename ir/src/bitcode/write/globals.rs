@@ -62,7 +62,7 @@ impl Numbering<'_> {
             let function =
                 GlobalKind::Function(Function::new(crate::CallingConv::C, AttrListId::EMPTY));
             let mut global = Global::new(Symbol::EMPTY, signature, function);
-            global.address_space = codes::layout_space(module.data_layout().text(), 'P');
+            global.address_space = module.data_layout().program_space;
             writer.global(&global, intrinsic.name().as_bytes(), true)?;
         }
         Ok(writer.string_table)

@@ -194,7 +194,9 @@ impl FunctionWriter<'_> {
                 self.put(high << alloca::HIGH_ALIGN_SHIFT | flags | alloca::EXPLICIT_TYPE | low);
                 let space = self.numbering.module.address_space(inst.ty);
                 self.buffers.operands.extend(
-                    space.filter(|&space| space != self.numbering.alloca_space).map(u64::from),
+                    space
+                        .filter(|&space| space != self.numbering.module.data_layout().alloca_space)
+                        .map(u64::from),
                 );
                 self.end(code::ALLOCA);
             }

@@ -70,7 +70,6 @@ pub enum DebugForm {
 pub struct Numbering<'a> {
     pub module: &'a Module,
     pub llvm: u32,
-    pub alloca_space: u32,
     /// Values are the globals, then the debug intrinsics, then the constants.
     pub globals: Ordered<GlobalId>,
     pub constants: Vec<Entry>,
@@ -114,7 +113,6 @@ impl<'a> Numbering<'a> {
         let mut numbering = Self {
             module,
             llvm: version.major(),
-            alloca_space: super::codes::layout_space(module.data_layout().text(), 'A'),
             globals: Ordered::default(),
             constants: Vec::new(),
             constant_numbers: SideTable::new(),
