@@ -206,3 +206,10 @@ fn reductions_are_told_from_counters() {
     let report = analysis::recurrences::report(&read(source, &Rules::default()).unwrap());
     assert_eq!(report.unwrap(), "@f %sum FAdd ordered\n@f %1 UMax\n");
 }
+
+#[test]
+fn llvm_15_gets_no_ids_of_assignments() {
+    let source = "define void @f() {\n%a = alloca i8, !DIAssignID !0\nret void\n}\n!0 = distinct !DIAssignID()";
+    assert_gives(source, 16, &["!DIAssignID !0"]);
+    assert!(!rewrite(source, &Rules::default(), 15).unwrap().contains("DIAssignID"));
+}

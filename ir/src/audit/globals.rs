@@ -159,7 +159,8 @@ fn check_alias(
     while let Some(value) = work.pop() {
         if let Some(id) = value.as_global() {
             let named = module.global(id);
-            let may_change = matches!(named.kind, GlobalKind::Alias(_))
+            let may_change = value == target
+                && matches!(named.kind, GlobalKind::Alias(_))
                 && matches!(named.linkage, Linkage::Weak | Linkage::LinkOnce);
             let fits = !may_change && !is_elsewhere(module, id);
             ensure!(fits, "an alias must name a definition, and no alias that may be replaced");

@@ -65,6 +65,9 @@ fn downgrade_inst(
             data.flags - if on_struct { Flags::FAST } else { newer_flags(data.op, major) },
         );
     }
+    if major < 16 && module.attachment(body.attachments[inst], "DIAssignID").is_some() {
+        body.attachments[inst] = module.with_attachment(body.attachments[inst], "DIAssignID", None);
+    }
     match data.op {
         Op::Cast(CastOp::PtrToAddr) => body.set_op(inst, older_op(data.op, major)),
         Op::Debug(DebugRecord::DeclareValue) if major < 22 => body.remove(inst),

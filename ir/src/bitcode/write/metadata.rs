@@ -8,7 +8,7 @@ use crate::bitcode::debug_layout::{
     EXPRESSION_HEADER, Layout, NAMED_LANGUAGE, PTR_AUTH_FIELDS, Slot,
 };
 use crate::bitcode::stream::{Bits, BlockWriter, Form, Rest};
-use crate::{Attachment, AttachmentsId, Error, Field, Md, Node, NodeKind, Result, TypeId, Value};
+use crate::{AttachmentsId, Error, Field, Md, Node, NodeKind, Result, TypeId, Value};
 
 const FORMS: &[Form] = &[
     Form { code: code::STRINGS, widths: &[6, 6], rest: Rest::Blob },
@@ -95,19 +95,9 @@ impl Numbering<'_> {
 }
 
 impl<'a> Numbering<'a> {
-    /// The attachments that the chosen LLVM can hold.
-    pub fn written_attachments(
-        &self,
-        list: AttachmentsId,
-    ) -> impl Iterator<Item = &'a Attachment> + use<'a> {
-        let (module, llvm) = (self.module, self.llvm);
-        let is_known = move |node| llvm >= 16 || module.node(node).kind != NodeKind::AssignId;
-        module.attachments(list).iter().filter(move |attachment| is_known(attachment.node))
-    }
-
     /// Pairs of a kind and a node.
     pub fn push_attachments(&self, list: AttachmentsId, operands: &mut Vec<u64>) {
-        for attachment in self.written_attachments(list) {
+        for attachment in self.module.attachments(list) {
             operands.push(self.metadata_kinds.number(attachment.kind));
             operands.extend(self.metadata(Md::Node(attachment.node)));
         }

@@ -226,7 +226,7 @@ impl<'a> Numbering<'a> {
 
     fn add_attachments(&mut self, list: AttachmentsId) -> Result<()> {
         if list != AttachmentsId::EMPTY && self.seen_attachments.insert(list) {
-            for attachment in self.written_attachments(list) {
+            for attachment in self.module.attachments(list) {
                 self.metadata_kinds.add(attachment.kind);
                 self.add_metadata(Md::Node(attachment.node))?;
             }
