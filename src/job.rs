@@ -1,11 +1,13 @@
 //! Strings the steps together: read, upgrade, verify, translate, write.
 
+use std::ops::Deref;
+
 use spv_ir::upgrade::Rules;
 use spv_ir::{Error, Module, Result, bitcode, limits, named_enum, text};
 use spv_translator::legalize::{self, Pass};
 use spv_translator::{Binary, Options, Target, Trace, spirv};
 
-use crate::reports;
+use crate::{Draft, Output, reports};
 
 /// What to do with an input.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,27 +46,6 @@ named_enum! {
     }
 }
 
-/// The bytes of a result, in the pieces that threads made.
-pub struct Output {
-    /// To be written one after the other.
-    pub pieces: Vec<Vec<u8>>,
-    /// Freeing a large module takes time that a process about to end can save.
-    _spent: Box<dyn Send + Sync>,
-}
-
-impl Output {
-    /// Joins the pieces.
-    pub fn into_bytes(self) -> Vec<u8> {
-        self.pieces.concat()
-    }
-}
-
-impl From<Vec<u8>> for Output {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self { pieces: vec![bytes], _spent: Box::new(()) }
-    }
-}
-
 /// One translation, with all that the command can ask for.
 pub struct Job<'a> {
     /// How to translate.
@@ -84,6 +65,17 @@ impl<'a> Job<'a> {
     /// The input's content tells its form. Without a `format`, IR is written as text and SPIR-V
     /// as a binary.
     pub fn run(&mut self, action: &Action, input: &[u8], format: Option<Format>) -> Result<Output> {
+        self.draft(action, input, format)?.finish()
+    }
+
+    /// As [`Job::run`], in less memory: it drops the input once that is read, and leaves text to be
+    /// printed as it is written.
+    pub fn draft(
+        &mut self,
+        action: &Action,
+        input: impl Deref<Target = [u8]>,
+        format: Option<Format>,
+    ) -> Result<Draft> {
         if input.len() > limits::INPUT_BYTES {
             return Err(Error::limit(format!(
                 "the input has more than {} bytes",
@@ -91,7 +83,7 @@ impl<'a> Job<'a> {
             )));
         }
         self.trace.print_after.iter().try_for_each(|name| Pass::named(name).map(drop))?;
-        match (action, spirv::is_binary(input) || spirv::is_assembly(input)) {
+        match (action, spirv::is_binary(&input) || spirv::is_assembly(&input)) {
             (Action::ToSpirv | Action::Analyze(_), true) => {
                 Err(Error::malformed("the input is SPIR-V, not LLVM IR")
                     .with_help("use --from-spirv or --rewrite"))
@@ -121,13 +113,13 @@ impl<'a> Job<'a> {
             (Action::Analyze(name), false) => {
                 Ok(Pass::named(name)?.analyze(&self.read_ir(input)?)?.into_bytes().into())
             }
-            (Action::ListSpecConstants, _) => self.report(input, reports::spec_constants),
-            (Action::Report, _) => self.report(input, reports::declarations),
-            (Action::RoundTrip, is_spirv) => self.round_trip(input, is_spirv),
+            (Action::ListSpecConstants, _) => self.report(&input, reports::spec_constants),
+            (Action::Report, _) => self.report(&input, reports::declarations),
+            (Action::RoundTrip, is_spirv) => self.round_trip(&input, is_spirv),
         }
     }
 
-    fn round_trip(&mut self, input: &[u8], is_spirv: bool) -> Result<Output> {
+    fn round_trip(&mut self, input: &[u8], is_spirv: bool) -> Result<Draft> {
         let order = if is_spirv {
             [Action::FromSpirv, Action::ToSpirv]
         } else {
@@ -147,15 +139,16 @@ impl<'a> Job<'a> {
         Ok(texts.join(&b"\n; ---- and back ----\n\n"[..]).into())
     }
 
-    fn read_ir(&mut self, input: &[u8]) -> Result<Module> {
-        let read = if bitcode::is_bitcode(input) { bitcode::read } else { text::parse };
-        let module = self.trace.time("read", || read(input))?;
+    fn read_ir(&mut self, input: impl Deref<Target = [u8]>) -> Result<Module> {
+        let read = if bitcode::is_bitcode(&input) { bitcode::read } else { text::parse };
+        let module = self.trace.time("read", || read(&input))?;
+        drop(input);
         self.upgraded(module)
     }
 
     pub(crate) fn lower_built(&mut self, module: Module) -> Result<Output> {
         let module = self.upgraded(module)?;
-        self.lower(module, None)
+        self.lower(module, None)?.finish()
     }
 
     fn upgraded(&mut self, mut module: Module) -> Result<Module> {
@@ -182,7 +175,7 @@ impl<'a> Job<'a> {
         self.verify(module)
     }
 
-    fn lower(&mut self, mut module: Module, format: Option<Format>) -> Result<Output> {
+    fn lower(&mut self, mut module: Module, format: Option<Format>) -> Result<Draft> {
         self.trace.warnings.extend(self.options.extensions.warnings());
         let target = Target::of(&mut module, self.options)?;
         legalize::legalize(&mut module, &target, &mut self.trace)?;
@@ -193,7 +186,7 @@ impl<'a> Job<'a> {
         let Options { preserve_auxdata, passes, profile, .. } = self.options;
         let is_binary = matches!(format, None | Some(Format::Binary));
         if is_binary && !preserve_auxdata && passes.is_empty() && profile.is_none() {
-            return Ok(Output { pieces, _spent: Box::new((module, spent)) });
+            return Ok(Draft::of_pieces(pieces, (module, spent)));
         }
         let mut lowered = spirv::Module::decode(&pieces.concat())?;
         if *preserve_auxdata {
@@ -208,7 +201,7 @@ impl<'a> Job<'a> {
         module: &mut spirv::Module,
         passes: &[String],
         format: Option<Format>,
-    ) -> Result<Output> {
+    ) -> Result<Draft> {
         let mut analyses = spirv::Analyses::default();
         for name in passes {
             Pass::named(name)?.rewrite_spirv(module, &mut analyses, &mut self.trace)?;
@@ -220,24 +213,25 @@ impl<'a> Job<'a> {
     /// Reads SPIR-V as a binary or as assembly, and places the errors of `job` in whichever it was.
     fn with_spirv<T>(
         &mut self,
-        input: &[u8],
+        input: impl Deref<Target = [u8]>,
         job: impl FnOnce(&mut Self, &mut spirv::Module) -> Result<T>,
     ) -> Result<T> {
-        if !spirv::is_assembly(input) {
-            let mut module = self.trace.time("decode", || spirv::Module::decode(input))?;
+        if !spirv::is_assembly(&input) {
+            let mut module = self.trace.time("decode", || spirv::Module::decode(&input))?;
+            drop(input);
             return job(self, &mut module);
         }
         let assembled = self
             .trace
-            .time("assemble", || spirv::assemble(input, self.options.newest_version()))?;
+            .time("assemble", || spirv::assemble(&input, self.options.newest_version()))?;
         assembled.run(|module| job(self, module))
     }
 
-    fn report(&mut self, input: &[u8], text: fn(&spirv::Module) -> String) -> Result<Output> {
+    fn report(&mut self, input: &[u8], text: fn(&spirv::Module) -> String) -> Result<Draft> {
         self.with_spirv(input, |_, module| Ok(text(module).into_bytes().into()))
     }
 
-    fn lift(&mut self, input: &[u8]) -> Result<Module> {
+    fn lift(&mut self, input: impl Deref<Target = [u8]>) -> Result<Module> {
         self.with_spirv(input, |job, module| {
             let Options { spec_constants, fix_spec_constants, preserve_auxdata, .. } = job.options;
             if *fix_spec_constants || !spec_constants.is_empty() {
@@ -255,29 +249,31 @@ impl<'a> Job<'a> {
         })
     }
 
-    fn write_ir(&mut self, mut module: Module, format: Option<Format>) -> Result<Output> {
+    fn write_ir(&mut self, mut module: Module, format: Option<Format>) -> Result<Draft> {
         let version = self.options.llvm_version;
         if format != Some(Format::Dot) {
             self.trace.time("audit", || spv_ir::audit::audit(&module, version))?;
         }
         self.trace.time("downgrade", || spv_ir::downgrade::downgrade(&mut module, version))?;
-        let pieces = self.trace.time("write", || match format {
-            None | Some(Format::Text) => text::print(&module, version),
-            Some(Format::Bitcode) => bitcode::write(&module, version).map(|bytes| vec![bytes]),
-            Some(Format::Dot) => legalize::draw(&module).map(|text| vec![text.into_bytes()]),
-            Some(other) => Err(wrong_format("LLVM IR", other, "ll, bc or dot")),
+        let Some(format) = format.filter(|&it| it != Format::Text) else {
+            return Ok(Draft::of_text(module, version));
+        };
+        let bytes = self.trace.time("write", || match format {
+            Format::Bitcode => bitcode::write(&module, version),
+            Format::Dot => legalize::draw(&module).map(String::into_bytes),
+            other => Err(wrong_format("LLVM IR", other, "ll, bc or dot")),
         })?;
-        Ok(Output { pieces, _spent: Box::new(module) })
+        Ok(Draft::of_pieces(vec![bytes], module))
     }
 
-    fn write_spirv(&mut self, module: &spirv::Module, format: Option<Format>) -> Result<Output> {
+    fn write_spirv(&mut self, module: &spirv::Module, format: Option<Format>) -> Result<Draft> {
         let pieces = self.trace.time("write", || match format {
             None | Some(Format::Binary) => Ok(vec![module.encode()]),
             Some(Format::Assembly) => module.disassemble_in_pieces(),
             Some(Format::Ron) => module.to_ron().map(|text| vec![text.into_bytes()]),
             Some(other) => Err(wrong_format("SPIR-V", other, "spv, spvasm or ron")),
         })?;
-        Ok(Output { pieces, _spent: Box::new(()) })
+        Ok(Draft::of_pieces(pieces, ()))
     }
 }
 

@@ -22,9 +22,11 @@
 #![warn(missing_docs)]
 
 mod job;
+mod output;
 mod reports;
 
-pub use job::{Action, Format, Job, Output};
+pub use job::{Action, Format, Job};
+pub use output::{Draft, Output};
 pub use spv_ir::{self as ir, Error, ErrorKind, LlvmVersion, Location, Result};
 pub use spv_translator::legalize::{PASSES, Pass};
 pub use spv_translator::{

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
-use spv_translate::{Action, Format};
+use spv_translate::{Action, Draft, Format};
 use walkdir::WalkDir;
 
 use super::task::Task;
@@ -26,13 +26,15 @@ struct Item {
 }
 
 impl Item {
-    /// Makes the subfolder only now, so that a refusal leaves none behind.
-    fn save(&self, output: &Path, pieces: &[Vec<u8>]) -> Result<()> {
+    /// Prints all first, so that a refusal leaves no subfolder behind, and so that no thread takes
+    /// up another file while it holds back signals.
+    fn save(&self, output: &Path, draft: &mut Draft) -> Result<()> {
+        draft.pieces()?;
         if let Some(parent) = output.parent().filter(|_| self.output.components().count() > 1) {
             fs::create_dir_all(parent)
                 .with_context(|| format!("cannot make {}", parent.display()))?;
         }
-        files::write(Some(output), pieces)
+        files::write(Some(output), draft)
     }
 }
 

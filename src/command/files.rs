@@ -2,12 +2,11 @@
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, IoSlice, Read, Write};
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use spv_translate::Format;
 use spv_translate::ir::limits::INPUT_BYTES;
+use spv_translate::{Draft, Format};
 
 use super::diagnostics::Refusal;
 
@@ -15,33 +14,39 @@ fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-pub type Bytes = Box<dyn Deref<Target = [u8]>>;
+/// What a file holds.
+pub enum Input {
+    /// A large file, which can be read again.
+    #[cfg(target_os = "linux")]
+    Pages(super::linux::Pages),
+    Bytes(Vec<u8>),
+}
 
-pub fn read(path: &Path) -> Result<Bytes> {
+pub fn read(path: &Path) -> Result<Input> {
     if is_standard_stream(path) {
         return read_stream(io::stdin(), 0).context("cannot read standard input");
     }
     read_file(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-fn read_file(path: &Path) -> io::Result<Bytes> {
+fn read_file(path: &Path) -> io::Result<Input> {
     let file = File::open(path)?;
     let len = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
     if len > INPUT_BYTES {
         return Err(io::Error::other(format!("it is over the limit of {INPUT_BYTES} bytes")));
     }
     #[cfg(target_os = "linux")]
-    if let Some(bytes) = super::linux::read_large(&file, len) {
-        return Ok(Box::new(bytes));
+    if let Some(pages) = super::linux::read_large(&file, len) {
+        return Ok(Input::Pages(pages));
     }
     read_stream(file, len)
 }
 
 /// An endless stream is cut just past the limit, for the job to refuse.
-fn read_stream(stream: impl Read, expected_len: usize) -> io::Result<Bytes> {
+fn read_stream(stream: impl Read, expected_len: usize) -> io::Result<Input> {
     let mut bytes = Vec::with_capacity(expected_len + 1);
     stream.take(INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    Ok(Box::new(bytes))
+    Ok(Input::Bytes(bytes))
 }
 
 /// What a RON file holds, if a flag names one.
@@ -60,18 +65,18 @@ pub fn format_of(path: &Path) -> Option<Format> {
 }
 
 /// `None` and `-` are standard output.
-pub fn write(path: Option<&Path>, pieces: &[Vec<u8>]) -> Result<()> {
+pub fn write(path: Option<&Path>, draft: &mut Draft) -> Result<()> {
     // Opening `/dev/stdout` anew would empty a file that the shell appends to.
     match path.filter(|&path| !is_standard_stream(path) && path != "/dev/stdout") {
         Some(path) => {
-            replace(path, pieces).with_context(|| format!("cannot write {}", path.display()))
+            replace(path, draft).with_context(|| format!("cannot write {}", path.display()))
         }
-        None => write_pieces(&mut io::stdout().lock(), pieces)
+        None => write_pieces(&mut io::stdout().lock(), draft.pieces()?)
             .context("cannot write to standard output"),
     }
 }
 
-fn replace(path: &Path, pieces: &[Vec<u8>]) -> io::Result<()> {
+fn replace(path: &Path, draft: &mut Draft) -> Result<()> {
     let old = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => None,
         found => Some(found?),
@@ -79,28 +84,33 @@ fn replace(path: &Path, pieces: &[Vec<u8>]) -> io::Result<()> {
     let is_replaceable = old.as_ref().is_none_or(Metadata::is_file);
     let Some(path) = behind_links(path).filter(|_| is_replaceable) else {
         // A device, a pipe or a file that our parent holds open must stay what it is.
-        return write_pieces(&mut File::create(path)?, pieces);
+        let pieces = draft.pieces()?;
+        return Ok(write_pieces(&mut File::create(path)?, pieces)?);
     };
-    let write = || write_and_rename(&path, old, pieces);
+    // Only threads gain from writing text while they print it.
+    let printed = if rayon::current_thread_index().is_some() { &[] } else { draft.pieces()? };
     #[cfg(unix)]
-    let write = || super::interrupts::held_back(pieces.iter().map(Vec::len).sum(), write);
+    let len = printed.iter().map(Vec::len).sum();
+    let write = || write_and_rename(&path, old, draft);
+    #[cfg(unix)]
+    let write = || super::interrupts::held_back(len, write);
     write()
 }
 
-fn write_and_rename(path: &Path, old: Option<Metadata>, pieces: &[Vec<u8>]) -> io::Result<()> {
+fn write_and_rename(path: &Path, old: Option<Metadata>, draft: &Draft) -> Result<()> {
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Opened by us, so that it gets the permissions of any new file and not private ones.
     let mut new = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    write_pieces(new.as_file_mut(), pieces)?;
+    draft.stream(|pieces| anyhow::Ok(write_pieces(new.as_file_mut(), pieces)?))?;
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions())?;
         #[cfg(target_os = "linux")]
         if super::linux::exchange(new.path(), path) {
-            return new.close();
+            return Ok(new.close()?);
         }
     }
-    new.persist(path).map(drop).map_err(|failure| failure.error)
+    new.persist(path).map(drop).map_err(|failure| failure.error.into())
 }
 
 /// Where a symbolic link leads, even if nothing is there yet; `None` if to a file descriptor.

@@ -6,6 +6,7 @@ use std::io;
 use std::sync::RwLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use anyhow::Result;
 use nix::sys::signal::{SigSet, SigmaskHow, Signal, raise};
 
 /// Each writer shares it, and the watcher takes it whole.
@@ -34,7 +35,7 @@ pub fn watch() -> io::Result<()> {
     std::thread::Builder::new().spawn(watcher).map(drop)
 }
 
-pub fn held_back(output_len: usize, write: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
+pub fn held_back(output_len: usize, write: impl FnOnce() -> Result<()>) -> Result<()> {
     if IS_WATCHED.load(Ordering::Relaxed) {
         let _shared = WRITING.read();
         return write();
@@ -46,7 +47,7 @@ pub fn held_back(output_len: usize, write: impl FnOnce() -> io::Result<()>) -> i
     }
     let outcome = write();
     before.add(Signal::SIGXFSZ);
-    outcome.and(before.thread_set_mask().map_err(io::Error::from))
+    outcome.and(before.thread_set_mask().map_err(Into::into))
 }
 
 /// The libraries start threads by themselves, though not for a small result. Building a pool of

@@ -87,8 +87,7 @@ pub fn run(suffix: &str) -> Result<()> {
     let output =
         format.and_then(|it| arguments.output.clone().or_else(|| default_output(input, it)));
     threads::start(None, input)?;
-    let save = |pieces: &[Vec<u8>]| files::write(output.as_deref(), pieces);
-    Task::new(action, options).run(input, format, save, tell)
+    Task::new(action, options).run(input, format, |it| files::write(output.as_deref(), it), tell)
 }
 
 fn default_output(input: &Path, format: Format) -> Option<PathBuf> {

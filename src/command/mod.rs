@@ -56,7 +56,7 @@ fn run(arguments: &Arguments) -> Result<()> {
     options.passes.extend_from_slice(&arguments.passes);
     let (Some(action), [first, ..]) = (arguments.action(&options.passes), &arguments.inputs[..])
     else {
-        return files::write(arguments.output.as_deref(), &[listing(arguments)]);
+        return files::write(arguments.output.as_deref(), &mut listing(arguments).into());
     };
     let task = Task {
         rules: files::read_ron(&arguments.upgrade_rules, Rules::from_ron)?.unwrap_or_default(),
@@ -73,8 +73,7 @@ fn run(arguments: &Arguments) -> Result<()> {
         return batch::run(&task, &arguments.inputs, folder, arguments.format());
     }
     threads::start(arguments.threads, first)?;
-    let save = |pieces: &[Vec<u8>]| files::write(arguments.output.as_deref(), pieces);
-    task.run(first, arguments.format(), save, tell)
+    task.run(first, arguments.format(), |it| files::write(arguments.output.as_deref(), it), tell)
 }
 
 /// The result of an action that takes no input.

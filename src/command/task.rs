@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::Result;
 use spv_translate::ir::upgrade::Rules;
-use spv_translate::{Action, Format, Job, Options, Trace};
+use spv_translate::{Action, Draft, Error, Format, Job, Options, Trace};
 
 use super::diagnostics::Refusal;
-use super::files;
+use super::files::{self, Input};
 
 /// What to do with each input.
 pub struct Task {
@@ -39,25 +39,34 @@ impl Task {
         &self,
         path: &Path,
         format: Option<Format>,
-        save: impl FnOnce(&[Vec<u8>]) -> Result<()>,
+        save: impl FnOnce(&mut Draft) -> Result<()>,
         tell: impl FnMut(String),
     ) -> Result<()> {
         let mut job = Job::new(&self.options);
         job.rules = self.rules.clone();
         job.trace.print_after.clone_from(&self.print_after);
         let input = job.trace.time("load", || files::read(path))?;
-        let result = job
-            .run(&self.action, &input, format)
-            .map_err(|error| Refusal::new(&error, path, &input));
-        let written = result.map_err(anyhow::Error::from).and_then(|output| {
-            job.trace.time("save", || save(&output.pieces))?;
+        // A large file gives back its memory once it is parsed, and is read again for an error.
+        let (drafted, kept) = match input {
+            Input::Bytes(bytes) => (job.draft(&self.action, &bytes[..], format), Some(bytes)),
+            #[cfg(target_os = "linux")]
+            Input::Pages(pages) => (job.draft(&self.action, pages, format), None),
+        };
+        let written = drafted.map_err(anyhow::Error::from).and_then(|mut draft| {
+            job.trace.time("save", || save(&mut draft))?;
             if self.is_only_one {
-                std::mem::forget((output, input));
+                std::mem::forget(draft);
             }
             Ok(())
         });
         self.show(&job.trace, tell);
-        written
+        written.map_err(|error| match error.downcast_ref::<Error>() {
+            Some(error) => {
+                let source = kept.or_else(|| std::fs::read(path).ok()).unwrap_or_default();
+                Refusal::new(error, path, &source).into()
+            }
+            None => error,
+        })
     }
 
     fn show(&self, trace: &Trace, mut tell: impl FnMut(String)) {

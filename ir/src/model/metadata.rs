@@ -48,13 +48,16 @@ impl Md {
     }
 }
 
+/// Most nodes are locations, whose four operands then need no allocation.
+pub type NodeOperands = SmallVec<[Md; 4]>;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Node {
     pub kind: NodeKind,
     pub distinct: bool,
     /// For a specialised node, its fields in the order of [`NodeKind::fields`]; those missing
     /// from the end are left out.
-    pub operands: Box<[Md]>,
+    pub operands: NodeOperands,
 }
 
 impl Node {
@@ -77,7 +80,7 @@ impl Node {
     /// A specialised node from operands that are in the order of its kind's fields.
     pub fn specialised(kind: NodeKind, distinct: bool, operands: &[Md]) -> Self {
         let len = operands.iter().rposition(|&md| md != Md::Null).map_or(0, |last| last + 1);
-        Self { kind, distinct, operands: operands[..len].into() }
+        Self { kind, distinct, operands: NodeOperands::from_slice(&operands[..len]) }
     }
 
     pub fn operand(&self, position: usize) -> Md {
@@ -157,10 +160,12 @@ impl Module {
         NodeId::new(self.nodes.push(OnceLock::new()))
     }
 
-    /// As [`Module::reserve_node`], but quicker, and so is each later use of the node.
-    pub fn reserve_node_mut(&mut self) -> NodeId {
-        self.nodes.settle().push(OnceLock::new());
-        NodeId::new(self.nodes.count() - 1)
+    /// As [`Module::reserve_node`] for each of a run of ids, but quicker, and so is each later use.
+    pub fn reserve_nodes(&mut self, count: usize) -> impl Iterator<Item = NodeId> + use<> {
+        let nodes = self.nodes.settle();
+        let first = nodes.len();
+        nodes.resize_with(first + count, OnceLock::new);
+        (first..first + count).map(NodeId::new)
     }
 
     /// Returns false, changing nothing, if the node already has content.

@@ -6,7 +6,7 @@ mod print;
 pub(crate) mod spelling;
 
 pub use parse::parse;
-pub use print::{attribute_text, print, type_name};
+pub use print::{attribute_text, print, stream, type_name};
 
 /// Which bytes a keyword or a name without quotes may hold.
 static NAME_BYTES: [bool; 256] = {

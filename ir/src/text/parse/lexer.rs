@@ -320,12 +320,18 @@ impl<'a> Lexer<'a> {
     /// `!name`, in which escapes need no quotes.
     pub fn metadata_name(&mut self) -> Result<&'a [u8]> {
         let after = self.rest.strip_prefix(b"!").unwrap_or_default();
-        let name = run_of(after, |byte| is_name_byte(byte) || byte == b'\\');
+        let plain = run_of(after, is_name_byte);
+        let has_escapes = after.get(plain.len()) == Some(&b'\\');
+        let name = if has_escapes {
+            run_of(after, |byte| is_name_byte(byte) || byte == b'\\')
+        } else {
+            plain
+        };
         if name.first().is_none_or(u8::is_ascii_digit) {
             return Err(self.expected("a metadata name, such as `!dbg`"));
         }
         self.advance(1 + name.len());
-        Ok(self.unescape(name))
+        Ok(if has_escapes { self.unescape(name) } else { name })
     }
 
     /// Whether a list that ends with `close` has another member; `first` starts out true.

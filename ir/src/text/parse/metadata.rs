@@ -9,7 +9,8 @@ use super::lexer::error_at;
 use crate::limits::INTEGER_BITS;
 use crate::text::spelling::{ENCODINGS, OPERATIONS, SUBPROGRAM_FLAGS, Spelling, VIRTUALITIES};
 use crate::{
-    Attachment, Field, FieldType, Md, NamedMetadata, Node, NodeId, NodeKind, Result, TypeId,
+    Attachment, Field, FieldType, Md, NamedMetadata, Node, NodeId, NodeKind, NodeOperands, Result,
+    TypeId,
 };
 
 const SUBPROGRAM_IS_DEFINITION: u32 = 8;
@@ -130,10 +131,14 @@ impl Parser<'_, '_> {
         Ok(Node { kind: NodeKind::Tuple, distinct: false, operands })
     }
 
-    fn node_operands(&mut self, close: u8, read: fn(&mut Self) -> Result<Md>) -> Result<Box<[Md]>> {
+    fn node_operands(
+        &mut self,
+        close: u8,
+        read: fn(&mut Self) -> Result<Md>,
+    ) -> Result<NodeOperands> {
         let base = self.scratch.node_operands.len();
         self.list(close, |parser| read(parser).map(|md| parser.scratch.node_operands.push(md)))?;
-        Ok(self.scratch.node_operands.drain(base..).as_slice().into())
+        Ok(NodeOperands::from_slice(self.scratch.node_operands.drain(base..).as_slice()))
     }
 
     fn operation(&mut self) -> Result<Md> {
@@ -244,7 +249,8 @@ impl Parser<'_, '_> {
             // A generic subrange's constant bound is short for an expression.
             FieldType::Ref if is_number => {
                 let consts = Md::Number(OPERATIONS.number(b"DW_OP_consts").unwrap_or(0));
-                let operands = [consts, self.module.md_number(self.lex.signed()? as u64)].into();
+                let operands =
+                    [consts, self.module.md_number(self.lex.signed()? as u64)][..].into();
                 let node = Node { kind: NodeKind::Expression, distinct: false, operands };
                 return Ok(Md::Node(self.module.add_node(node)));
             }

@@ -2,10 +2,11 @@
 //!
 //! Ensures: the split depends on tokens alone, and never on how lines are laid out.
 
-use memchr::{memchr, memchr2_iter, memchr3};
+use memchr::{memchr, memchr_iter, memchr2_iter, memchr3};
 
+use super::INSTRUCTION_BYTES;
 use super::lexer::{Lexer, Name, comment_len};
-use crate::Result;
+use crate::{Result, parallel};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ItemKind {
@@ -37,12 +38,56 @@ pub struct Outline<'a> {
     pub globals: Vec<(Name<'a>, u32)>,
 }
 
-pub fn outline(mut lexer: Lexer<'_>) -> Result<Outline<'_>> {
+/// How much text is worth a job of its own.
+const SHARE_BYTES: usize = 128 << 10;
+
+/// A wrong guess may read on to the end of the file, so there are only so many.
+const MOST_SHARES: usize = 32;
+
+/// Threads start at lines that look like items. What one finds there counts only if the share before
+/// it ends at just that place, as the line may be within a comment, a string or a body.
+pub fn outline(start: Lexer<'_>) -> Result<Outline<'_>> {
+    let starts = likely_starts(start);
+    let stops = starts.iter().skip(1).map(Lexer::offset).chain([u32::MAX]);
+    let shares = starts.iter().copied().zip(stops).collect();
+    let guess = |(): &mut (), (from, stop)| (from, stop, outline_before(from, stop));
+    let guesses = parallel::map(start.rest.len() / INSTRUCTION_BYTES, shares, || (), guess);
+    let (mut whole, mut next) = (Outline::default(), start);
+    for (from, stop, guess) in guesses {
+        let mut share;
+        (share, next) =
+            if from.offset() == next.offset() { guess? } else { outline_before(next, stop)? };
+        for item in share.items.iter_mut().filter(|item| item.kind != ItemKind::Node) {
+            item.index += whole.globals.len() as u32;
+        }
+        whole.items.append(&mut share.items);
+        whole.globals.append(&mut share.globals);
+    }
+    Ok(whole)
+}
+
+fn likely_starts(start: Lexer<'_>) -> Vec<Lexer<'_>> {
+    let share_len = SHARE_BYTES.max(start.rest.len() / MOST_SHARES);
+    let likely_start = |(place, share): (usize, &[u8])| {
+        let looks_right = |&line: &usize| {
+            matches!(share[line..], [b'!' | b'@', ..] | [b'd', b'e', b'f', b'i', b'n', b'e', ..])
+        };
+        let line = memchr_iter(b'\n', share).map(|end| end + 1).find(looks_right)?;
+        let mut lexer = start;
+        lexer.advance(place * share_len + line);
+        Some(lexer)
+    };
+    let later = start.rest.chunks(share_len).enumerate().skip(1).filter_map(likely_start);
+    [start].into_iter().chain(later).collect()
+}
+
+/// The items that start before `stop`, and the text after them.
+fn outline_before(mut lexer: Lexer<'_>, stop: u32) -> Result<(Outline<'_>, Lexer<'_>)> {
     let mut outline = Outline::default();
     let mut wants_name = false;
     while !lexer.rest.is_empty() {
-        let start = lexer.offset();
-        let mut index = outline.globals.len() as u32;
+        let (before, start, globals) = (lexer, lexer.offset(), outline.globals.len());
+        let mut index = globals as u32;
         let kind = match lexer.peek() {
             b'@' => {
                 let name = lexer.name()?;
@@ -64,17 +109,22 @@ pub fn outline(mut lexer: Lexer<'_>) -> Result<Outline<'_>> {
         if wants_name {
             return Err(super::lexer::error_at(start, "expected a function's name before this"));
         }
+        if start >= stop {
+            outline.globals.truncate(globals);
+            lexer = before;
+            break;
+        }
         let kind = kind.unwrap_or(ItemKind::Setting);
         wants_name = matches!(kind, ItemKind::Declaration | ItemKind::Definition);
         if let Some(last) = outline.items.last_mut() {
             last.end = start;
         }
-        outline.items.push(Item { kind, start, end: start + lexer.rest.len() as u32, index });
+        outline.items.push(Item { kind, start, end: start, index });
     }
     if let Some(last) = outline.items.last_mut() {
         last.end = lexer.offset();
     }
-    if wants_name { Err(lexer.expected("a function's name")) } else { Ok(outline) }
+    if wants_name { Err(lexer.expected("a function's name")) } else { Ok((outline, lexer)) }
 }
 
 /// Passes a token or a group in brackets, and says which item it starts.

@@ -111,10 +111,13 @@ impl<'a> Scope<'a> {
     /// Gives everything its id, and reads settings, types and attribute groups.
     pub fn read_preamble(&mut self, module: &mut Module, outline: &Outline<'a>) -> Result<()> {
         let (mut aliases, mut structs, mut groups) = (Vec::new(), Vec::new(), Vec::new());
+        let nodes = || outline.items.iter().filter(|item| item.kind == ItemKind::Node);
+        for (id, item) in module.reserve_nodes(nodes().count()).zip(nodes()) {
+            self.declare_node(id, item)?;
+        }
         for item in &outline.items {
             let lexer = || self.lexer(item.start, item.end);
             match item.kind {
-                ItemKind::Node => self.declare_node(module, item)?,
                 ItemKind::Setting => self.setting(module, lexer())?,
                 ItemKind::Attributes => groups.push(lexer()),
                 ItemKind::Type => match self.declare_type(module, lexer())? {
@@ -157,11 +160,11 @@ impl<'a> Scope<'a> {
         parser.expect_end().map(|()| result)
     }
 
-    fn declare_node(&mut self, module: &mut Module, item: &Item) -> Result<()> {
+    fn declare_node(&mut self, id: NodeId, item: &Item) -> Result<()> {
         if self.nodes.get(item.index).is_some() {
             return Err(redefined(item.start, format_args!("!{}", item.index)));
         }
-        self.nodes.set(item.index, module.reserve_node_mut(), self.source.len());
+        self.nodes.set(item.index, id, self.source.len());
         Ok(())
     }
 

@@ -37,6 +37,21 @@ enum Part<'m> {
 
 /// The module's text, as chunks to be written in order.
 pub fn print(module: &Module, version: LlvmVersion) -> Result<Vec<Vec<u8>>> {
+    let mut chunks = Vec::new();
+    let keep = |mut chunk: Vec<u8>| {
+        chunk.shrink_to_fit();
+        chunks.push(chunk);
+        Ok(())
+    };
+    stream(module, version, keep).map(|()| chunks)
+}
+
+/// As [`print`], but gives `take` each chunk while later ones are being made.
+pub fn stream<E: From<Error> + Send>(
+    module: &Module,
+    version: LlvmVersion,
+    take: impl FnMut(Vec<u8>) -> Result<(), E> + Send,
+) -> Result<(), E> {
     let (mut variables, functions): (Vec<_>, Vec<_>) =
         module.globals().into_iter().partition(|&id| module.global(id).as_function().is_none());
     variables.sort_by_key(|&id| match module.global(id).kind {
@@ -57,12 +72,12 @@ pub fn print(module: &Module, version: LlvmVersion) -> Result<Vec<Vec<u8>>> {
     parts.extend(runs.iter().copied().map(Part::Functions));
     parts.push(Part::GroupsAndNamedMetadata);
     parts.extend(numbering.nodes.order.chunks(JOB_LINES).map(Part::Nodes));
-    parallel::try_map(work, parts, Labels::default, |labels, part| {
+    let write = |labels: &mut Labels, part| {
         let mut writer = Writer::new(module, &numbering, version.major(), labels);
         writer.part(&part)?;
-        writer.out.shrink_to_fit();
-        writer.error.map_or(Ok(writer.out), Err)
-    })
+        Ok(writer.error.map_or(Ok(writer.out), Err)?)
+    };
+    parallel::stream(work, parts, Labels::default, write, take)
 }
 
 fn line_count(module: &Module, functions: &[GlobalId]) -> usize {
