@@ -270,10 +270,14 @@ impl Module {
         kind: &str,
         node: impl Into<Option<NodeId>>,
     ) -> AttachmentsId {
+        let node = node.into();
+        if id == AttachmentsId::EMPTY && node.is_none() {
+            return id;
+        }
         let kind = self.symbol(kind);
         let others = self.attachments(id).iter().copied().filter(|attached| attached.kind != kind);
         let list: SmallVec<[Attachment; 8]> =
-            others.chain(node.into().map(|node| Attachment { kind, node })).collect();
+            others.chain(node.map(|node| Attachment { kind, node })).collect();
         self.intern_attachments(&list)
     }
 }

@@ -44,7 +44,8 @@ impl<'a> Lifter<'a> {
             Op::SpecConstantOp => return self.expression(entry),
             Op::ConstantFunctionPointerINTEL => {
                 let ([function], _) = entry.split()?;
-                let function = self.declare_function(self.definition(function)?)?.global.into();
+                let function =
+                    self.declare_function(self.definition(function)?, None)?.global.into();
                 let cast = spv_ir::Op::Cast(spv_ir::CastOp::AddrSpaceCast);
                 if ty == TypeId::PTR {
                     function

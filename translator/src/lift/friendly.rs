@@ -3,7 +3,6 @@
 use smallvec::SmallVec;
 use spv_ir::{Error, Global, GlobalKind, Linkage, Result, TypeId, UnnamedAddr, Value, Variable};
 
-use super::debug::DebugInfo;
 use super::function::{BodyLifter, Values};
 use super::{Meaning, unsupported};
 use crate::mapping::callees::{can_be_called, starts_with_type};
@@ -28,7 +27,7 @@ impl<'a> BodyLifter<'_, 'a> {
             (Op::ExtInst | Op::ExtInstWithForwardRefsKHR, [set, number, rest @ ..]) => {
                 match self.cx.meaning(*set)? {
                     Meaning::NonSemanticSet => {
-                        self.cx.debug.iter().for_each(DebugInfo::count_loss);
+                        self.cx.debug_losses.count();
                         return Ok(None);
                     }
                     Meaning::Set(set) => (Operation::Extended(set, *number), rest),

@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 use spv_ir::{
     Align, AttrList, AttrSetId, CallSite, CallSiteId, CallingConv, Error, Function, Global,
-    GlobalId, GlobalKind, Linkage, Origin, Result, Symbol, Variable,
+    GlobalId, GlobalKind, Linkage, Origin, Result, Symbol, Variable, parallel,
 };
 
 use super::{Lifter, Meaning, string_of};
@@ -18,6 +18,16 @@ pub struct Callable {
     pub global: GlobalId,
     pub site: CallSiteId,
 }
+
+/// A function that is not in the module yet.
+pub struct Header {
+    global: Global,
+    site: CallSiteId,
+    is_import: bool,
+}
+
+/// About how many instructions take as long as one function's header.
+const HEADER_WORK: usize = 4;
 
 /// The names that other modules and the host see.
 #[derive(Default)]
@@ -133,10 +143,28 @@ impl<'a> Lifter<'a> {
         )))
     }
 
-    pub(super) fn declare_function(&mut self, entry: Entry<'a>) -> Result<Callable> {
-        let (Some(function), Some(id)) = (entry.as_function(), entry.result()) else {
-            return Err(entry.malformed("is used as a function"));
+    /// Works out the headers of a run of functions side by side, and adds them in order.
+    pub(super) fn declare_functions(&mut self, entries: Vec<Entry<'a>>) -> Result<()> {
+        let is_due =
+            |id| !self.functions.contains_key(&id) && !self.linkages.wrapped.contains_key(&id);
+        let header = |(): &mut (), entry: Entry<'a>| {
+            entry.result().is_some_and(is_due).then(|| self.function_header(entry))
         };
+        let headers = parallel::map(HEADER_WORK * entries.len(), entries.clone(), || (), header);
+        for (entry, header) in entries.into_iter().zip(headers) {
+            let declared = header.transpose().and_then(|it| self.declare_function(entry, it));
+            declared.map_err(|error| error.at(entry.location()))?;
+        }
+        Ok(())
+    }
+
+    /// `header` is the function's, if that is already worked out.
+    pub(super) fn declare_function(
+        &mut self,
+        entry: Entry<'a>,
+        header: Option<Header>,
+    ) -> Result<Callable> {
+        let id = entry.result().unwrap_or(0);
         if let Some(&known) = self.functions.get(&id) {
             return Ok(known);
         }
@@ -146,10 +174,25 @@ impl<'a> Lifter<'a> {
             .get(&id)
             .filter(|inner| !self.linkages.wrapped.contains_key(*inner))
         {
-            let callable = self.declare_function(self.definition(inner)?)?;
+            let callable = self.declare_function(self.definition(inner)?, None)?;
             self.functions.insert(id, callable);
             return Ok(callable);
         }
+        let Header { global, site, is_import } =
+            header.map_or_else(|| self.function_header(entry), Ok)?;
+        if is_import && self.module.bytes(global.name()).starts_with(b"llvm.") {
+            let name = self.module.add_tuple([spv_ir::Md::String(global.name())]);
+            self.module.add_named_node(IMPORTED_INTRINSIC, name);
+        }
+        let callable = Callable { global: self.add_global(global, is_import)?, site };
+        self.functions.insert(id, callable);
+        Ok(callable)
+    }
+
+    fn function_header(&self, entry: Entry<'a>) -> Result<Header> {
+        let (Some(function), Some(id)) = (entry.as_function(), entry.result()) else {
+            return Err(entry.malformed("is used as a function"));
+        };
         let ([control, signature], _) = entry.split()?;
         let signature = self.ty(signature)?;
         let parameters = function
@@ -184,14 +227,8 @@ impl<'a> Lifter<'a> {
         let is_import = function.blocks().next().is_none();
         if is_import {
             global.linkage = Linkage::External;
-            if self.module.bytes(global.name()).starts_with(b"llvm.") {
-                let name = self.module.add_tuple([spv_ir::Md::String(global.name())]);
-                self.module.add_named_node(IMPORTED_INTRINSIC, name);
-            }
         }
-        let callable = Callable { global: self.add_global(global, is_import)?, site };
-        self.functions.insert(id, callable);
-        Ok(callable)
+        Ok(Header { global, site, is_import })
     }
 
     pub(super) fn variable(&mut self, entry: Entry) -> Result<GlobalId> {

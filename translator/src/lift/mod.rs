@@ -23,6 +23,8 @@ mod shaders;
 mod types;
 mod volatile;
 
+use std::iter::from_fn;
+
 use hashbrown::HashMap;
 use spv_ir::entity::SideTable;
 use spv_ir::{Error, Module, Result, SourceForm, Value, parallel};
@@ -52,6 +54,7 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
         linkages: Linkages::default(),
         argument_strings: kernels::argument_strings(spirv),
         debug: None,
+        debug_losses: debug::Losses::default(),
         has_expressions: false,
         has_foreign_numbers: false,
         has_volatile_objects: false,
@@ -63,14 +66,20 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
     lifter.module.source_form = SourceForm::Spirv;
     lifter.choose_triple()?;
     lifter.linkages = lifter.gather_linkages()?;
-    for entry in spirv.top_level() {
-        lifter.top_level(entry).map_err(|error| error.at(entry.location()))?;
+    let mut entries = spirv.top_level().peekable();
+    while let Some(entry) = entries.next() {
+        if entry.is(Op::Function) {
+            let others = from_fn(|| entries.next_if(|it| it.is(Op::Function)));
+            lifter.declare_functions([entry].into_iter().chain(others).collect())?;
+        } else {
+            lifter.top_level(entry).map_err(|error| error.at(entry.location()))?;
+        }
     }
     lifter.describe_module()?;
     if lifter.is_shader {
         lifter.describe_shader()?;
     }
-    lifter.lift_debug_info(notes);
+    let mut debug_nodes = lifter.start_debug_info(notes);
     lifter.module.settle();
 
     let mut defined: Vec<_> =
@@ -78,11 +87,18 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
     defined.retain(|function| {
         function.result().is_some_and(|id| !lifter.linkages.wrapped.contains_key(&id))
     });
-    let bodies =
-        parallel::try_map(spirv.entry_count(), defined, Default::default, |scratch, function| {
-            lifter.body(scratch, function)
-        })?;
-    notes.extend(lifter.debug.as_ref().and_then(debug::DebugInfo::note_on_functions));
+    let work = spirv.entry_count();
+    let ((), bodies) = parallel::both(
+        work,
+        || debug_nodes.iter_mut().for_each(|nodes| lifter.define_debug_nodes(nodes)),
+        || {
+            parallel::try_map(work, defined, Default::default, |scratch, it| {
+                lifter.body(scratch, it)
+            })
+        },
+    );
+    let bodies = bodies?;
+    debug_nodes.into_iter().for_each(|nodes| lifter.finish_debug_info(nodes, notes));
     let Lifter { mut module, has_expressions, is_shader, .. } = lifter;
     for (id, body) in bodies {
         module.set_body(id, body);
@@ -134,6 +150,7 @@ struct Lifter<'a> {
     linkages: Linkages,
     argument_strings: Vec<Vec<u8>>,
     debug: Option<debug::DebugInfo>,
+    debug_losses: debug::Losses,
     has_expressions: bool,
     has_foreign_numbers: bool,
     has_volatile_objects: bool,
@@ -172,7 +189,6 @@ impl<'a> Lifter<'a> {
         self.meanings[entry.id()] = match (info.op, info.class) {
             (Op::ExtInstImport, _) => extended_set(entry)?,
             (Op::TypeForwardPointer, _) => return self.forward_pointer(entry),
-            (Op::Function, _) => return self.declare_function(entry).map(drop),
             _ if entry.is_variable() => {
                 let variable =
                     if self.is_shader { self.shader_variable(entry) } else { self.variable(entry) };

@@ -106,7 +106,8 @@ impl<'a> Reader<'_, 'a> {
             while let Some(it) = chain.pop() {
                 let basis = self.fact(it.basis());
                 self.lists.bases[it.entry.id()] = basis;
-                self.info.facts[it.entry.id()] = self.fact_of(it, basis).unwrap_or_default();
+                let fact = self.fact_of(it, basis).unwrap_or_default();
+                self.info.to_mut().facts[it.entry.id()] = fact;
             }
         }
     }
@@ -208,7 +209,7 @@ impl<'a> Reader<'_, 'a> {
         }
         let node = Node { kind: NodeKind::Expression, distinct: false, operands: operands.into() };
         let node = self.module.add_node(node);
-        self.info.fragments.extend(fragment.map(|fragment| (node, fragment)));
+        self.info.to_mut().fragments.extend(fragment.map(|fragment| (node, fragment)));
         Some(Fact { class: Class::Expression, node: Some(node), ..Fact::default() })
     }
 }

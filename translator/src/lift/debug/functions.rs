@@ -1,7 +1,7 @@
 //! Gives functions their subprograms.
 
 use hashbrown::{HashMap, HashSet};
-use spv_ir::{Field, GlobalId, Md, Node, NodeId, NodeKind};
+use spv_ir::{Field, Md, Node, NodeId, NodeKind};
 
 use super::classes::{Class, Fact};
 use super::{Instruction, Reader, number};
@@ -54,15 +54,14 @@ impl<'a> Reader<'_, 'a> {
                 && !self.info.subprograms.contains_key(&callable.global)
                 && let Some(fact) = free.remove(&Some(node))
             {
-                self.info.subprograms.insert(callable.global, fact);
+                self.info.to_mut().subprograms.insert(callable.global, fact);
                 self.lists.attachments.push((callable.global, node));
             }
         }
     }
 
     /// Makes up a unit and subprograms for a module that has only `OpLine`.
-    pub fn lines_alone(&mut self) -> Option<Vec<(GlobalId, NodeId)>> {
-        let mut attachments = Vec::new();
+    pub fn lines_alone(&mut self) -> Option<()> {
         for function in self.spirv.functions() {
             let id = function.result().filter(|id| !self.cx.linkages.wrapped.contains_key(id));
             let Some(global) = id.and_then(|id| Some(self.cx.functions.get(&id)?.global)) else {
@@ -103,9 +102,9 @@ impl<'a> Reader<'_, 'a> {
                 file: Some(file),
                 ..Fact::default()
             };
-            self.info.subprograms.insert(global, fact);
-            attachments.push((global, node));
+            self.info.to_mut().subprograms.insert(global, fact);
+            self.lists.attachments.push((global, node));
         }
-        Some(attachments).filter(|all| !all.is_empty())
+        self.lists.attachments.first().map(drop)
     }
 }

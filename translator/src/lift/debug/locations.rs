@@ -9,7 +9,7 @@ use spv_ir::{
 
 use super::classes::{Class, Fact};
 use super::entities::column;
-use super::{DebugInfo, Instruction};
+use super::{DebugInfo, Instruction, Losses};
 use crate::lift::Lifter;
 use crate::lift::function::BodyLifter;
 use crate::mapping::debug::{DebugOp, Slot};
@@ -19,6 +19,7 @@ use crate::spirv::{Entry, Id};
 /// The line and the scope that are in force.
 pub struct Locator<'l> {
     info: &'l DebugInfo,
+    losses: &'l Losses,
     module: &'l Module,
     function: Fact,
     /// With the call that it was inlined at.
@@ -43,6 +44,7 @@ impl<'l> Locator<'l> {
         let (scope, line, location, last_file, included) = Default::default();
         Some(Self {
             info,
+            losses: &cx.debug_losses,
             module: &cx.module,
             function,
             scope,
@@ -90,13 +92,13 @@ impl<'l> Locator<'l> {
                 let is_ours =
                     scope.is_local_scope() && call.unwrap_or(scope).owner == self.function.node;
                 if !is_ours {
-                    self.info.count_loss();
+                    self.losses.count();
                 }
                 self.scope = is_ours.then_some((scope, call.and_then(|call| call.node)));
             }
             DebugOp::Declare | DebugOp::Value => {
                 if self.record(lifter, it).is_none() {
-                    self.info.count_loss();
+                    self.losses.count();
                 }
                 return true;
             }
@@ -122,7 +124,7 @@ impl<'l> Locator<'l> {
                 .filter(|&it| opcode == Opcode::Phi && matches!(body[it].op, Ir::Debug(_)))
             {
                 body.remove(record);
-                self.info.count_loss();
+                self.losses.count();
             }
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Module-level instructions may refer to one another in any order. Each first gets a class and a
 //! reserved node; then nodes are filled in, with only those operands whose class LLVM allows.
-//! Functions then lift their own lines, scopes and records, side by side.
+//! Functions meanwhile lift their own lines, scopes and records, side by side.
 //!
 //! Ensures: nothing here refuses a module, and what is built is well formed whatever the input.
 
@@ -12,6 +12,7 @@ mod functions;
 mod locations;
 mod types;
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -23,6 +24,7 @@ use self::classes::{Class, Fact};
 use self::entities::Lists;
 pub use self::locations::Locator;
 use super::Lifter;
+use crate::DebugFormat;
 use crate::mapping::debug::{
     CHECKSUM_PREFIX, CHECKSUMS, DebugOp, Dialect, RECORDED_FORMAT, SETS, Slot,
 };
@@ -87,6 +89,7 @@ fn text(spirv: &spirv::Module, id: Id) -> Option<Vec<u8>> {
 }
 
 /// What functions need to know of the module's debug info.
+#[derive(Clone, Default)]
 pub struct DebugInfo {
     sets: Vec<(Id, Dialect)>,
     facts: SideTable<EntryId, Fact>,
@@ -96,25 +99,27 @@ pub struct DebugInfo {
     fragments: HashMap<NodeId, [u64; 2]>,
     /// The file that each `OpString` or `DebugSource` names, for those that a scope or a line does.
     files: HashMap<Id, NodeId>,
-    /// How many instructions within functions came to nothing.
-    lost_in_code: AtomicUsize,
+}
+
+/// How many instructions within functions came to nothing.
+#[derive(Default)]
+pub struct Losses(AtomicUsize);
+
+impl Losses {
+    pub fn count(&self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+/// The nodes that have their ids, and are still to be filled in.
+pub struct Pending<'a> {
+    instructions: Vec<Instruction<'a>>,
+    first_unit: Fact,
+    lists: Lists,
+    format: Option<DebugFormat>,
 }
 
 impl DebugInfo {
-    pub fn count_loss(&self) {
-        self.lost_in_code.fetch_add(1, Ordering::Relaxed);
-    }
-
-    /// Requires: all functions are lifted.
-    pub fn note_on_functions(&self) -> Option<String> {
-        let count = self.lost_in_code.load(Ordering::Relaxed);
-        (count > 0).then(|| {
-            format!(
-                "debug info leaves out scopes, values and other instructions in functions: {count}"
-            )
-        })
-    }
-
     #[inline]
     fn fact(&self, spirv: &spirv::Module, id: Id) -> Fact {
         spirv.definition_id(id).map_or_else(Fact::default, |entry| self.facts[entry])
@@ -126,7 +131,8 @@ struct Reader<'l, 'a> {
     cx: &'l Lifter<'a>,
     module: &'l Module,
     spirv: &'a spirv::Module,
-    info: DebugInfo,
+    /// It changes only until functions start to read it.
+    info: Cow<'l, DebugInfo>,
     instructions: &'l [Instruction<'a>],
     paths: HashMap<Vec<u8>, NodeId>,
     /// The unit and the file of whatever names none.
@@ -134,9 +140,11 @@ struct Reader<'l, 'a> {
     lists: Lists,
 }
 
-impl Lifter<'_> {
+impl<'a> Lifter<'a> {
+    /// Finds what functions need to know. `None` if there is no debug info.
+    ///
     /// Requires: globals are declared.
-    pub(super) fn lift_debug_info(&mut self, notes: &mut Vec<String>) {
+    pub(super) fn start_debug_info(&mut self, notes: &mut Vec<String>) -> Option<Pending<'a>> {
         let (mut sets, mut format, mut strings) = (Vec::new(), None, Vec::new());
         for entry in self.spirv.top_level_of([Op::ExtInstImport, Op::String]) {
             let (Some(id), Some((name, _))) = (entry.result(), split_string(entry.arguments()))
@@ -152,13 +160,15 @@ impl Lifter<'_> {
         }
         // No file can be named without a string.
         if strings.len() <= self.argument_strings.len() && sets.is_empty() {
-            return;
+            return None;
         }
         let extended = self.spirv.top_level_of([Op::ExtInst, Op::ExtInstWithForwardRefsKHR]);
         let instructions: Vec<_> = extended.filter_map(|it| Instruction::of(&sets, it)).collect();
-        let mut reader = Reader::new(self, sets, &instructions);
-        let attachments = reader.read();
-        let Reader { info, lists, .. } = reader;
+        let info = Cow::Owned(DebugInfo { sets, ..DebugInfo::default() });
+        let mut reader = Reader::new(self, info, &instructions);
+        let is_described = reader.survey().is_some();
+        let Reader { info, lists, first_unit, .. } = reader;
+        let info = info.into_owned();
         let mut left_out: BTreeMap<String, usize> = BTreeMap::new();
         for it in instructions.iter().filter(|it| info.facts[it.entry.id()].is_lost(it.op)) {
             *left_out.entry(format!("{:?}", it.op)).or_default() += 1;
@@ -174,8 +184,26 @@ impl Lifter<'_> {
         notes.extend(left_out.iter().map(|(op, count)| {
             format!("debug info leaves out instructions of the kind {op} that LLVM lacks or would reject: {count}")
         }));
-        let Some(attachments) = attachments else { return };
-        for (global, node) in attachments {
+        self.debug = is_described.then_some(info);
+        is_described.then_some(Pending { instructions, first_unit, lists, format })
+    }
+
+    /// Fills in the nodes. Functions read none, and so may be lifted meanwhile.
+    pub(super) fn define_debug_nodes(&self, pending: &mut Pending<'a>) {
+        let Some(info) = self.debug.as_ref().filter(|_| pending.first_unit.node.is_some()) else {
+            return;
+        };
+        let mut reader = Reader::new(self, Cow::Borrowed(info), &pending.instructions);
+        (reader.first_unit, reader.lists) =
+            (pending.first_unit, std::mem::take(&mut pending.lists));
+        reader.define_all();
+        pending.lists = reader.lists;
+    }
+
+    /// Requires: the nodes are filled in, and all functions are lifted.
+    pub(super) fn finish_debug_info(&mut self, pending: Pending, notes: &mut Vec<String>) {
+        let Pending { lists, format, .. } = pending;
+        for (global, node) in lists.attachments {
             let metadata =
                 self.module.with_attachment(self.module.global(global).metadata, "dbg", node);
             self.module.global_mut(global).metadata = metadata;
@@ -199,22 +227,25 @@ impl Lifter<'_> {
             let row = self.module.add_tuple([self.module.md_string(format.name())]);
             self.module.add_named_node(RECORDED_FORMAT, row);
         }
-        self.debug = Some(info);
+        if let count @ 1.. = *self.debug_losses.0.get_mut() {
+            notes.push(format!(
+                "debug info leaves out scopes, values and other instructions in functions: {count}"
+            ));
+        }
     }
 }
 
 impl<'l, 'a> Reader<'l, 'a> {
     fn new(
         cx: &'l Lifter<'a>,
-        sets: Vec<(Id, Dialect)>,
+        info: Cow<'l, DebugInfo>,
         instructions: &'l [Instruction<'a>],
     ) -> Self {
-        let (facts, subprograms, fragments, files, lost_in_code) = Default::default();
         Self {
             cx,
             module: &cx.module,
             spirv: cx.spirv,
-            info: DebugInfo { sets, facts, subprograms, fragments, files, lost_in_code },
+            info,
             instructions,
             paths: HashMap::new(),
             first_unit: Fact::default(),
@@ -222,8 +253,8 @@ impl<'l, 'a> Reader<'l, 'a> {
         }
     }
 
-    /// The `!dbg` of each global; `None` if there is no debug info after all.
-    fn read(&mut self) -> Option<Vec<(GlobalId, NodeId)>> {
+    /// Gives each instruction its fact; `None` if there is no debug info after all.
+    fn survey(&mut self) -> Option<()> {
         let instructions = self.instructions;
         // The first mention of a path gives its checksum.
         let sources = || instructions.iter().filter(|it| it.op == DebugOp::Source);
@@ -240,6 +271,12 @@ impl<'l, 'a> Reader<'l, 'a> {
         self.first_unit.file = Some(file);
         self.classify(instructions);
         self.first_unit = self.info.facts[unit.entry.id()];
+        self.attach_functions(instructions);
+        Some(())
+    }
+
+    fn define_all(&mut self) {
+        let instructions = self.instructions;
         self.gather(instructions);
         // Units and functions list the others.
         for ops in [&[][..], &[DebugOp::Function], &[DebugOp::Unit]] {
@@ -249,8 +286,6 @@ impl<'l, 'a> Reader<'l, 'a> {
             };
             instructions.iter().filter(|it| is_due(it.op)).for_each(|&it| self.define(it));
         }
-        self.attach_functions(instructions);
-        Some(std::mem::take(&mut self.lists.attachments))
     }
 
     fn instruction(&self, id: Id) -> Option<Instruction<'a>> {
@@ -290,7 +325,7 @@ impl<'l, 'a> Reader<'l, 'a> {
         let name = source.map_or(id, |it| it.word(Slot::Name));
         let path = text(self.spirv, name).filter(|path| !path.is_empty())?;
         let file = self.path(path, source.and_then(|it| self.checksum(it)));
-        self.info.files.extend([(id, file), (name, file)]);
+        self.info.to_mut().files.extend([(id, file), (name, file)]);
         Some(file)
     }
 
