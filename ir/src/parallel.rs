@@ -103,7 +103,8 @@ fn threads_for(work: usize, jobs: usize) -> usize {
     if work < INSTRUCTIONS_WORTH_THREADS { 1 } else { rayon::current_num_threads() }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// A lock is poisoned only by a panic, which reaches the caller by itself.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

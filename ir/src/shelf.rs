@@ -42,6 +42,7 @@ impl<T> Shelf<T> {
         self.settled.iter().enumerate().chain(fresh)
     }
 
+    #[cold]
     #[inline(never)]
     fn fresh_item(&self, index: usize) -> &T {
         &self.fresh[index - self.settled.len()]

@@ -92,7 +92,7 @@ impl Default for Module {
 
 impl Module {
     pub fn new() -> Self {
-        let module = Self {
+        let mut module = Self {
             source_form: SourceForm::Text,
             source_filename: None,
             triple: String::new(),
@@ -131,6 +131,7 @@ impl Module {
         for ty in COMMON_TYPES {
             module.intern_type(ty.clone());
         }
+        module.types.settle();
         module
     }
 
@@ -163,10 +164,14 @@ impl Module {
     }
 
     /// The type of a value that `body` may use.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, body: &Body, value: Value) -> TypeId {
+        value.as_inst().map_or_else(|| self.type_of_other(body, value), |inst| body[inst].ty)
+    }
+
+    #[inline(never)]
+    fn type_of_other(&self, body: &Body, value: Value) -> TypeId {
         match value.kind() {
-            ValueKind::Inst(inst) => body[inst].ty,
             ValueKind::Param(position) => body.params()[position as usize],
             ValueKind::Block(_) => TypeId::LABEL,
             _ => self.constant_type(value),

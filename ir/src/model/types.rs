@@ -219,7 +219,7 @@ impl Module {
 impl Module {
     #[inline]
     pub fn ty(&self, id: TypeId) -> &Type {
-        COMMON_TYPES.get(id.index()).unwrap_or_else(|| &self.types[id].ty)
+        &self.types[id].ty
     }
 
     /// Every type that was ever made, used or not, in no fixed order.

@@ -1,5 +1,6 @@
 //! Words of SPIR-V, with a note of which are symbolic ids.
 
+use std::hint::select_unpredictable;
 use std::iter::from_fn;
 
 use super::fragment::Ref;
@@ -26,18 +27,6 @@ impl IdPlaces {
         self.full.get(index).copied().unwrap_or(self.last)
     }
 
-    /// As [`IdPlaces::from`] the start, with plain loops for the walks over whole functions.
-    #[inline(always)]
-    pub fn for_each(&self, mut visit: impl FnMut(usize)) {
-        for index in 0..self.full.len() + 1 {
-            let mut rest = self.group(index);
-            while rest != 0 {
-                visit(64 * index + rest.trailing_zeros() as usize);
-                rest &= rest - 1;
-            }
-        }
-    }
-
     /// The places of the ids, from a word on.
     #[inline]
     pub fn from(&self, start: usize) -> impl Iterator<Item = usize> {
@@ -57,14 +46,20 @@ impl IdPlaces {
 }
 
 impl Code {
+    /// Appends words, each with whether it is an id.
     #[inline(always)]
-    pub fn push(&mut self, word: u32, is_id: bool) {
-        let bit = self.words.len() % 64;
-        self.words.push(word.to_le_bytes());
-        self.ids.last |= u64::from(is_id) << bit;
-        if bit == 63 {
-            self.ids.full.push(std::mem::take(&mut self.ids.last));
-        }
+    pub fn extend(&mut self, words: impl IntoIterator<Item = (u32, bool)>) {
+        let IdPlaces { full, last } = &mut self.ids;
+        let (mut bit, mut group) = (1_u64 << (self.words.len() % 64), *last);
+        self.words.extend(words.into_iter().map(|(word, is_id)| {
+            group |= select_unpredictable(is_id, bit, 0);
+            bit = bit.rotate_left(1);
+            if bit == 1 {
+                full.push(std::mem::take(&mut group));
+            }
+            word.to_le_bytes()
+        }));
+        *last = group;
     }
 
     pub fn truncate(&mut self, len: usize) {
@@ -107,11 +102,10 @@ mod tests {
     #[test]
     fn ids_are_found_across_groups_and_after_a_cut() {
         let mut code = Code::default();
-        (0..200).for_each(|at| code.push(1, at % 63 == 0));
+        code.extend((0..200).map(|at| (1, at % 63 == 0)));
         assert_eq!(code.ids.from(1).collect::<Vec<_>>(), [63, 126, 189]);
         code.truncate(127);
-        code.push(1, false);
-        code.push(1, true);
+        code.extend([(1, false), (1, true)]);
         assert_eq!(code.ids.from(64).collect::<Vec<_>>(), [126, 128]);
     }
 }

@@ -10,7 +10,7 @@ use spv_ir::{
 
 use super::Lowering;
 use super::emitter::{Emitter, Lowered};
-use super::fragment::{Fragment, Ref, RefKind, Word, Words, string, words};
+use super::fragment::{Fragment, Ref, RefKind, Word, Words, exact, string, words};
 use crate::mapping::attributes::{
     FUNCTION_CONTROLS, lower_numeric_attribute, lower_parameter_attribute, moves_no_pointer,
 };
@@ -40,11 +40,7 @@ impl Lowering<'_> {
     ) -> Result<()> {
         let name = self.module.global_name(global);
         match self.linkage(global) {
-            Some(linkage) => out.decorate(
-                id,
-                Decoration::LinkageAttributes,
-                &[&string(name)?[..], &words![linkage]].concat(),
-            ),
+            Some(linkage) => out.link(id, exact(name)?, linkage),
             None => out.name(id, name),
         }
         self.apply_listed(out, id, self.module.global(global).metadata)

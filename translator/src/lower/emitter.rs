@@ -121,8 +121,14 @@ impl<'a> Emitter<'a> {
     }
 
     /// A value with whatever type it has.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, value: Value) -> Result<Lowered> {
+        let result = value.as_inst().and_then(|inst| self.values.get(inst.into()));
+        result.map_or_else(|| self.other_value(value), Ok)
+    }
+
+    #[inline(never)]
+    fn other_value(&mut self, value: Value) -> Result<Lowered> {
         match (self.values.get(value), value.kind()) {
             (Some(lowered), _) => Ok(lowered),
             (_, ValueKind::Const(id)) => {
@@ -150,12 +156,14 @@ impl<'a> Emitter<'a> {
     }
 
     /// A value with this type, which may differ from its own only in what it points to.
-    #[inline]
+    #[inline(always)]
     pub fn value_as(&mut self, value: Value, ty: Ref) -> Result<Ref> {
         let lowered = self.value(value)?;
-        if lowered.ty == ty {
-            return Ok(lowered.id);
-        }
+        if lowered.ty == ty { Ok(lowered.id) } else { self.mistyped(value, lowered, ty) }
+    }
+
+    #[inline(never)]
+    fn mistyped(&mut self, value: Value, lowered: Lowered, ty: Ref) -> Result<Ref> {
         match self.module.constant_kind(value) {
             Some(ConstantKind::Zero) => Ok(self.cx.blank(Op::ConstantNull, ty)),
             Some(ConstantKind::Undef | ConstantKind::Poison) => Ok(self.cx.blank(Op::Undef, ty)),

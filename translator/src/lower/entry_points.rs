@@ -4,8 +4,7 @@ use hashbrown::HashMap;
 use spv_ir::{CallingConv, Error, GlobalId, Md, Module, Origin, Result, TypeId};
 
 use super::Lowering;
-use super::fragment::{Fragment, Ref, Word, Words, lossy_string, string, words};
-use super::function::LoweredFunction;
+use super::fragment::{Fragment, Ref, Word, Words, lossy, string, words};
 use super::reach::Reach;
 use crate::FpContract;
 use crate::mapping::metadata::{self, ARGUMENT_STRINGS, HINTED_TYPES, KERNEL_MODES};
@@ -40,7 +39,7 @@ impl Lowering<'_> {
             .is_some_and(|function| function.convention == CallingConv::SPIR_KERNEL)
     }
 
-    pub(super) fn preamble(&self, functions: &[LoweredFunction]) -> Result<Fragment> {
+    pub(super) fn preamble(&self, has_entry_point: bool) -> Result<Fragment> {
         let module = self.module;
         let mut out = Fragment::new(Origin::UNKNOWN);
         let addressing = if self.target.pointer_bits == 32 {
@@ -48,7 +47,6 @@ impl Lowering<'_> {
         } else {
             AddressingModel::Physical64
         };
-        let has_entry_point = functions.iter().any(|function| self.is_kernel(function.id));
         let models = if self.target.is_shader {
             self.shader_models(has_entry_point)?
         } else {
@@ -75,7 +73,7 @@ impl Lowering<'_> {
             .flatten()
             .filter_map(|&name| module.md_as_bytes(name))
         {
-            out.note_once(Op::SourceExtension, &[], &lossy_string(name));
+            out.note_once(Op::SourceExtension, &[], &string(lossy(name))?);
         }
         let opencl = || {
             let (major, minor) = metadata::pair(module, metadata::OPENCL_VERSION)?;

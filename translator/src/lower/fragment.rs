@@ -114,6 +114,17 @@ pub enum Word {
     Enum(OperandKind, u32),
 }
 
+impl Word {
+    /// Its bits, and whether it is an id.
+    #[inline(always)]
+    fn encoded(self) -> (u32, bool) {
+        match self {
+            Self::Id(id) => (id.bits(), true),
+            Self::Literal(value) | Self::Enum(_, value) => (value, false),
+        }
+    }
+}
+
 pub type Words = SmallVec<[Word; 8]>;
 
 impl From<Ref> for Word {
@@ -160,8 +171,13 @@ macro_rules! words {
 }
 pub(super) use words;
 
-/// A literal string, which can hold any byte but zero.
+/// A literal string.
 pub fn string(text: &[u8]) -> Result<Words> {
+    Ok(string_words(exact(text)?).map(Word::Literal).collect())
+}
+
+/// A text that a string must hold whole. It may have any byte but zero.
+pub fn exact(text: &[u8]) -> Result<&[u8]> {
     if text.contains(&0) {
         let shown = text.escape_ascii();
         return Err(Error::unsupported(format!("`{shown}` has a NUL, which no SPIR-V string can"))
@@ -173,7 +189,7 @@ pub fn string(text: &[u8]) -> Result<Words> {
             limits::exceeded("a name or a string", most, "characters").with_help("shorten it")
         );
     }
-    Ok(string_words(text).map(Word::Literal).collect())
+    Ok(text)
 }
 
 fn starts_character(byte: u8) -> bool {
@@ -181,12 +197,20 @@ fn starts_character(byte: u8) -> bool {
 }
 
 /// As much of a text as a string can hold, for what only people read.
-pub fn lossy_string(text: &[u8]) -> Words {
+pub fn lossy(text: &[u8]) -> &[u8] {
     let most = limits::STRING_CHARACTERS;
     let fits = || text[..=most].iter().rposition(|&byte| starts_character(byte)).unwrap_or(0);
     let text = if text.len() > most { &text[..fits()] } else { text };
-    let end = text.iter().position(|&byte| byte == 0).unwrap_or(text.len());
-    string_words(&text[..end]).map(Word::Literal).collect()
+    &text[..memchr::memchr(0, text).unwrap_or(text.len())]
+}
+
+/// How much a fragment held at some time.
+#[derive(Clone, Copy)]
+pub struct Mark {
+    pub code: usize,
+    pub notes: usize,
+    pub needs: usize,
+    pub locals: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -240,6 +264,11 @@ impl Fragment {
         grammar::opcode(u32::from_le_bytes(*self.code.words.first()?) as u16).map(|info| info.op)
     }
 
+    pub fn mark(&self) -> Mark {
+        let (code, notes) = (self.code.words.len(), self.notes.words.len());
+        Mark { code, notes, needs: self.needs.len(), locals: self.locals }
+    }
+
     #[inline]
     pub fn fresh(&mut self) -> Ref {
         self.locals += 1;
@@ -256,7 +285,7 @@ impl Fragment {
     /// Writes an instruction, all of whose words after the first are given.
     #[inline]
     pub fn push(&mut self, op: Op, operands: &[Word]) {
-        self.write(false, op, &[], operands);
+        self.write(op, [], operands);
     }
 
     /// Writes an instruction with a fresh result.
@@ -264,14 +293,29 @@ impl Fragment {
     pub fn result(&mut self, op: Op, ty: Option<Ref>, operands: &[Word]) -> Ref {
         let id = self.fresh();
         match ty {
-            Some(ty) => self.write(false, op, &words![ty, id], operands),
-            None => self.write(false, op, &words![id], operands),
+            Some(ty) => self.write(op, [ty, id], operands),
+            None => self.write(op, [id], operands),
         }
         id
     }
 
     pub fn note(&mut self, op: Op, head: &[Word], operands: &[Word]) {
-        self.write(true, op, head, operands);
+        let first = self.first_word(op, head.len() + operands.len());
+        self.notes.extend([(first, false)]);
+        for part in [head, operands] {
+            self.notes.extend(part.iter().map(|word| word.encoded()));
+            self.need_enumerants(part);
+        }
+    }
+
+    /// As [`Fragment::note`], with a string after the head. The text is [`exact`] or [`lossy`].
+    pub fn note_text(&mut self, op: Op, head: &[Word], text: &[u8], rest: &[Word]) {
+        let first = self.first_word(op, head.len() + text.len() / 4 + 1 + rest.len());
+        self.notes.extend([(first, false)]);
+        self.notes.extend(head.iter().map(|word| word.encoded()));
+        self.notes.extend(string_words(text).map(|word| (word, false)));
+        self.notes.extend(rest.iter().map(|word| word.encoded()));
+        [head, rest].into_iter().for_each(|part| self.need_enumerants(part));
     }
 
     /// As [`Fragment::note`], unless the same was noted just before, among those of its target.
@@ -287,48 +331,48 @@ impl Fragment {
 
     pub fn name(&mut self, id: Ref, name: &[u8]) {
         if !name.is_empty() {
-            self.note(Op::Name, &words![id], &lossy_string(name));
+            self.note_text(Op::Name, &words![id], lossy(name), &[]);
         }
+    }
+
+    pub fn link(&mut self, id: Ref, name: &[u8], linkage: spec::LinkageType) {
+        let head = words![id, spec::Decoration::LinkageAttributes];
+        self.note_text(Op::Decorate, &head, name, &words![linkage]);
     }
 
     pub fn decorate(&mut self, id: Ref, decoration: spec::Decoration, operands: &[Word]) {
         self.note(Op::Decorate, &words![id, decoration], operands);
     }
 
-    #[inline]
-    fn write(&mut self, is_note: bool, op: Op, head: &[Word], operands: &[Word]) {
-        let count = 1 + head.len() + operands.len();
+    #[inline(never)]
+    fn write<const N: usize>(&mut self, op: Op, ids: [Ref; N], operands: &[Word]) {
+        let first = self.first_word(op, N + operands.len());
+        self.code.words.reserve(1 + N + operands.len());
+        self.code.extend([(first, false)].into_iter().chain(ids.map(|id| (id.bits(), true))));
+        let mut has_enumerants = false;
+        self.code.extend(operands.iter().map(|word| {
+            has_enumerants |= matches!(word, Word::Enum(..));
+            word.encoded()
+        }));
+        if has_enumerants {
+            self.need_enumerants(operands);
+        }
+    }
+
+    /// The first word of an instruction that has this many more. It notes what that needs.
+    #[inline(always)]
+    fn first_word(&mut self, op: Op, others: usize) -> u32 {
+        let count = 1 + others;
         if count > limits::SHORT_LIST && count > limits::most_words(op) {
             self.too_long.get_or_insert((op, self.origin));
         }
         if !grammar::info(op).needs_nothing {
             self.need(Need::Op(op));
         }
-        let code = if is_note { &mut self.notes } else { &mut self.code };
-        if code.words.capacity() == 0 {
-            code.words.reserve(count.max(if is_note { 48 } else { 0 }));
-        }
-        code.push((count as u32) << 16 | op as u32, false);
-        let mut has_enumerants = false;
-        for part in [head, operands] {
-            for word in part {
-                match *word {
-                    Word::Id(id) => code.push(id.bits(), true),
-                    Word::Literal(value) => code.push(value, false),
-                    Word::Enum(_, value) => {
-                        code.push(value, false);
-                        has_enumerants = true;
-                    }
-                }
-            }
-        }
-        if has_enumerants {
-            self.need_enumerants(head.iter().chain(operands));
-        }
+        (count as u32) << 16 | op as u32
     }
 
-    #[cold]
-    fn need_enumerants<'w>(&mut self, words: impl Iterator<Item = &'w Word>) {
+    fn need_enumerants(&mut self, words: &[Word]) {
         for word in words {
             if let Word::Enum(kind, value) = *word {
                 self.need(Need::Enum(kind, value));

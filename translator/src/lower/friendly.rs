@@ -30,11 +30,7 @@ impl Lowering<'_> {
         fragment.decorate(Ref::OWN, Decoration::BuiltIn, &words![variable]);
         fragment.decorate(Ref::OWN, Decoration::Constant, &[]);
         // Drivers that are built on llvm-spirv know the variable by this name.
-        fragment.decorate(
-            Ref::OWN,
-            Decoration::LinkageAttributes,
-            &[&string(name.as_bytes())?[..], &words![LinkageType::Import]].concat(),
-        );
+        fragment.link(Ref::OWN, name.as_bytes(), LinkageType::Import);
         Ok(self.declare(fragment))
     }
 }

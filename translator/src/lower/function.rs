@@ -1,5 +1,7 @@
 //! Lowers a function's header, its blocks and its control flow.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 use spv_ir::analysis::Cfg;
 use spv_ir::entity::SideTable;
@@ -8,22 +10,20 @@ use spv_ir::{
 };
 
 use super::Lowering;
-use super::debug::Locator;
+use super::debug::{Locator, RunInfo};
 use super::emitter::{Emitter, Lowered};
-use super::fragment::{Fragment, Ref, Word, Words, words};
+use super::fragment::{Fragment, Mark, Ref, Word, Words, words};
 use super::loops::{self, LoopMerge};
-use super::numbering::Seen;
 use crate::mapping::attributes::passed_type;
 use crate::spirv::limits;
 use crate::spirv::spec::Op;
 
 pub struct LoweredFunction {
     pub id: GlobalId,
-    pub fragment: Fragment,
+    /// Its share of its run's fragment.
+    pub extent: Range<Mark>,
     /// Whether it rounds a sum or a product that a driver must not fuse with another.
     pub forbids_fusing: bool,
-    /// The module-level ids that it names, by first use, so that linking need not read it all.
-    pub named: Vec<Ref>,
 }
 
 /// The types of a function's result and parameters. Their `id`s are not set.
@@ -45,80 +45,85 @@ impl Lowering<'_> {
                     "`@{name}` is variadic, and SPIR-V has no such functions but printf"
                 ))
             })?;
-        let attributes = module
-            .global(function)
-            .as_function()
-            .map(|function| module.attr_list(function.attributes));
-        let typed = |ty: TypeId, pointee: TypeId| match *module.ty(ty) {
-            spv_ir::Type::Pointer(space) => Ok((self.pointer(pointee, space)?, pointee)),
-            _ => Ok((self.ty(ty)?, TypeId::I8)),
-        };
         if self.target.is_shader {
             return self.shader_signature(function, signature);
         }
-        let parameters = signature.params.iter().enumerate().map(|(position, &ty)| {
-            let passed = attributes.and_then(|list| passed_type(module, list.param(position)));
-            match passed.zip(module.address_space(ty)).filter(|_| self.target.untyped_pointers) {
-                Some((passed, space)) => Ok((self.typed_pointer(passed, space)?, passed)),
-                None => typed(ty, self.pointees.of(function, Value::param(position as u32))),
-            }
-        });
-        Ok(Signature {
-            result: typed(signature.result, self.pointees.of_result(function))?,
-            parameters: parameters.collect::<Result<_>>()?,
-        })
+        let typed = |ty: TypeId, position: Option<usize>| {
+            let spv_ir::Type::Pointer(space) = *module.ty(ty) else {
+                return Ok((self.ty(ty)?, TypeId::I8));
+            };
+            let passed = position.filter(|_| self.target.untyped_pointers).and_then(|position| {
+                let attributes = module.global(function).as_function()?.attributes;
+                passed_type(module, module.attr_list(attributes).param(position))
+            });
+            let pointee = match (passed, position) {
+                (Some(passed), _) => return Ok((self.typed_pointer(passed, space)?, passed)),
+                (_, Some(position)) => self.pointees.of(function, Value::param(position as u32)),
+                _ => self.pointees.of_result(function),
+            };
+            Ok::<_, Error>((self.pointer(pointee, space)?, pointee))
+        };
+        let (result, mut parameters) = (typed(signature.result, None)?, SmallVec::new());
+        for (position, &ty) in signature.params.iter().enumerate() {
+            parameters.push(typed(ty, Some(position))?);
+        }
+        Ok(Signature { result, parameters })
     }
 
-    /// Writes `OpFunction` and the parameters, which are returned.
+    /// Writes `OpFunction` and the parameters. Returns the type of the result, and those.
     pub(super) fn function_head(
         &self,
         out: &mut Fragment,
         function: GlobalId,
         id: Ref,
-    ) -> Result<SmallVec<[Lowered; 8]>> {
+    ) -> Result<(Ref, SmallVec<[Lowered; 8]>)> {
         let Signature { result: (result, _), parameters } = self.signature(function)?;
-        let types: SmallVec<[Ref; 8]> = parameters.iter().map(|&(ty, _)| ty).collect();
+        let types = parameters.iter().map(|&(ty, _)| ty);
         out.push(
             Op::Function,
-            &words![
-                result,
-                id,
-                self.function_control(function),
-                self.function_type(result, &types)
-            ],
+            &words![result, id, self.function_control(function), self.function_type(result, types)],
         );
-        let parameter = |(ty, pointee)| Lowered {
-            id: out.result(Op::FunctionParameter, Some(ty), &[]),
-            ty,
-            pointee,
-        };
-        let parameters: SmallVec<[Lowered; 8]> = parameters.into_iter().map(parameter).collect();
-        self.describe_function(out, function, id, &parameters)?;
-        Ok(parameters)
+        let mut lowered = SmallVec::new();
+        for &(ty, pointee) in &parameters {
+            lowered.push(Lowered {
+                id: out.result(Op::FunctionParameter, Some(ty), &[]),
+                ty,
+                pointee,
+            });
+        }
+        self.describe_function(out, function, id, &lowered)?;
+        Ok((result, lowered))
     }
 
+    /// Appends a function to a fragment.
     pub(super) fn function(
         &self,
-        seen: &mut Seen,
+        fragment: &mut Fragment,
         id: GlobalId,
         body: &Body,
+        debug: Option<RunInfo>,
     ) -> Result<LoweredFunction> {
         let (function, values) = (Some(id), LocalTable::for_insts(body));
         let mut emitter = Emitter { function, values, ..Emitter::at_module_level(self, body) };
-        let out = &mut emitter.out;
+        let (start, out) = (fragment.mark(), &mut emitter.out);
+        std::mem::swap(out, fragment);
         out.origin = self.module.global(id).origin;
-        out.code.words.reserve(16 + 2 * body.inst_count() + 3 * body.operand_pool().len() / 2);
-        for (position, parameter) in (0..).zip(self.function_head(out, id, id.into())?) {
+        let (result, parameters) = self.function_head(out, id, id.into())?;
+        for (position, &parameter) in (0..).zip(&parameters) {
             let value = Value::param(position);
             emitter.ty(emitter.type_of(value))?;
             emitter.out.name(parameter.id, self.parameter_name(id, body, position));
             emitter.values.set(value, Some(parameter));
         }
-        Blocks::new(&mut emitter).lower()?;
+        let locator = debug.and_then(|debug| Locator::new(&emitter, debug));
+        Blocks::new(&mut emitter, result).lower(locator)?;
         emitter.out.push(Op::FunctionEnd, &[]);
-        emitter.out.code.words.shrink_to_fit();
-        let Emitter { out: fragment, forbids_fusing, .. } = emitter;
-        Ok(LoweredFunction { id, named: seen.named_by(&fragment), fragment, forbids_fusing })
+        std::mem::swap(&mut emitter.out, fragment);
+        if let Some((op, origin)) = fragment.too_long {
+            return Err(limits::too_long(op).at(self.module.location(origin)));
+        }
+        let Emitter { forbids_fusing, .. } = emitter;
+        Ok(LoweredFunction { id, extent: start..fragment.mark(), forbids_fusing })
     }
 }
 
@@ -138,6 +143,8 @@ struct PhiInput {
 struct Blocks<'e, 'a> {
     emitter: &'e mut Emitter<'a>,
     body: &'a Body,
+    /// The type that the function returns.
+    result: Ref,
     /// The reachable blocks, each after its dominators.
     order: Vec<BlockId>,
     labels: SideTable<BlockId, Option<Ref>>,
@@ -149,7 +156,7 @@ struct Blocks<'e, 'a> {
 }
 
 impl<'e, 'a> Blocks<'e, 'a> {
-    fn new(emitter: &'e mut Emitter<'a>) -> Self {
+    fn new(emitter: &'e mut Emitter<'a>, result: Ref) -> Self {
         let body = emitter.body;
         let (order, merges) = if body.block_count() == 1 {
             (body.blocks().collect(), SideTable::new())
@@ -170,6 +177,7 @@ impl<'e, 'a> Blocks<'e, 'a> {
         Self {
             emitter,
             body,
+            result,
             order,
             labels,
             merges,
@@ -186,7 +194,7 @@ impl<'e, 'a> Blocks<'e, 'a> {
             .ok_or_else(|| Error::malformed("a branch has no target"))
     }
 
-    fn lower(mut self) -> Result<()> {
+    fn lower(mut self, mut locator: Option<Locator>) -> Result<()> {
         let (body, order) = (self.body, std::mem::take(&mut self.order));
         if body.may_hold(Opcode::Phi) {
             order
@@ -194,7 +202,6 @@ impl<'e, 'a> Blocks<'e, 'a> {
                 .flat_map(|&block| body.phis(block))
                 .for_each(|phi| self.gather_inputs(phi));
         }
-        let mut locator = Locator::new(self.emitter);
         for &block in &order {
             let label = self.label(block.into())?;
             self.emitter.out.push(Op::Label, &words![label]);
@@ -278,9 +285,7 @@ impl<'e, 'a> Blocks<'e, 'a> {
         let (op, operands): (Op, Words) = match (self.body[inst].op, self.body.operands(inst)) {
             (Ir::Ret, &[]) => (Op::Return, Words::new()),
             (Ir::Ret, &[value]) => {
-                // `OpFunction` starts the code, and its first operand is the type.
-                let ty = Ref::from_bits(self.emitter.out.code.word(1)).unwrap_or(Ref::OWN);
-                (Op::ReturnValue, words![self.emitter.value_as(value, ty)?][..].into())
+                (Op::ReturnValue, words![self.emitter.value_as(value, self.result)?][..].into())
             }
             (Ir::Br, &[target]) => (Op::Branch, words![self.label(target)?][..].into()),
             (Ir::CondBr, &[_, then, otherwise])

@@ -4,18 +4,22 @@
 //! are numbered by first use.
 
 use std::borrow::Cow;
+use std::hint::select_unpredictable;
+use std::mem::take;
+use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use spv_ir::entity::SideTable;
-use spv_ir::{Error, GlobalId, Origin, Result, parallel};
+use spv_ir::entity::{IdSet, SideTable};
+use spv_ir::{Error, GlobalId, Origin, Result};
 
 use super::code::{Code, instructions};
 use super::fragment::{DeclId, Fragment, Ref, RefKind, words};
 use super::function::LoweredFunction;
-use super::numbering::Numbers;
 use super::reach::{self, Reach};
+use super::runs::{Functions, Run};
 use super::{Lowering, totals};
 use crate::mapping::metadata::recorded_extensions;
 use crate::spirv::grammar::{self, Class};
@@ -69,15 +73,26 @@ struct Slot {
     last_user: Option<Ref>,
 }
 
-struct Linker<'a> {
+type Sections = [Vec<[u8; 4]>; Section::Imports as usize + 1];
+type Variables = HashMap<GlobalId, Result<Fragment>>;
+
+pub struct Linker<'a> {
     cx: &'a Lowering<'a>,
-    variables: &'a HashMap<GlobalId, Result<Fragment>>,
+    /// Set at the start. They lie outside, so that placing one does not borrow the linker.
+    variables: &'a OnceLock<Variables>,
+    debug: Fragment,
     decls: SideTable<DeclId, Slot>,
     globals: SideTable<GlobalId, Slot>,
+    /// By [`Ref::slot`], the number of each id that a function has used, unless it is traced.
+    numbers: Vec<Id>,
     bound: Id,
     /// The first id of the module-level debug info.
     debug_base: Id,
-    sections: [Vec<[u8; 4]>; Section::Imports as usize + 1],
+    sections: Sections,
+    /// What functions add to the sections, after all that they declare.
+    function_notes: Sections,
+    /// The finished code of each run, and its functions.
+    runs: Vec<(Vec<[u8; 4]>, Vec<LoweredFunction>)>,
     /// What each function, variable or constant uses that is traced.
     uses: HashMap<Ref, Vec<Ref>>,
     needs: Vec<Need>,
@@ -92,74 +107,117 @@ struct Linker<'a> {
     has_kernels: bool,
 }
 
-/// Takes the code out of `functions`.
-pub fn link(
-    cx: &Lowering,
-    functions: &mut [LoweredFunction],
-    variables: Vec<(GlobalId, Result<Fragment>)>,
-) -> Result<Vec<Vec<u8>>> {
-    let kept: Vec<GlobalId> =
-        variables.iter().map(|&(id, _)| id).filter(|&id| cx.is_kept_unused(id)).collect();
-    let mut linker = Linker {
-        cx,
-        variables: &variables.into_iter().collect(),
-        decls: SideTable::with_len(cx.decls.count()),
-        globals: SideTable::with_len(cx.module.global_count()),
-        bound: 1,
-        debug_base: 0,
-        sections: Default::default(),
-        uses: HashMap::new(),
-        needs: Vec::new(),
-        blame: HashMap::new(),
-        holder: None,
-        forward_pointers: Vec::new(),
-        is_resolving: false,
-        has_kernels: functions.iter().any(|function| cx.is_kernel(function.id)),
-    };
-    let is_traced = linker.has_kernels;
-    for function in &*functions {
-        linker.globals[function.id] = Slot { id: linker.take_ids(1), is_traced, ..Slot::default() };
-    }
-    linker.place(&cx.preamble(functions)?)?;
-    for id in kept {
-        linker.holder = Some(id);
-        linker.resolve(id.into())?;
-    }
-    for constant in cx.kept_constants() {
-        linker.resolve(constant?)?;
-    }
-    if let Some(debug) = &cx.debug {
-        linker.debug_base = linker.admit(&debug.fragment)?;
-    }
-    let bases = functions.iter().map(|function| linker.admit_function(function));
-    let bases = bases.collect::<Result<Vec<_>>>()?;
-    linker.number_functions(functions, bases);
-    if let Some(debug) = &cx.debug {
-        linker.route(&debug.fragment.code, linker.debug_base)?;
+/// The steps, in their order.
+impl<'a> Linker<'a> {
+    pub fn new(
+        cx: &'a Lowering,
+        functions: &Functions,
+        variables: &'a OnceLock<Variables>,
+    ) -> Self {
+        let mut linker = Self {
+            cx,
+            variables,
+            debug: Fragment::new(Origin::UNKNOWN),
+            decls: SideTable::new(),
+            globals: SideTable::with_len(cx.module.global_count()),
+            numbers: Vec::new(),
+            bound: 1,
+            debug_base: 0,
+            sections: Sections::default(),
+            function_notes: Sections::default(),
+            runs: Vec::new(),
+            uses: HashMap::new(),
+            needs: Vec::new(),
+            blame: HashMap::new(),
+            holder: None,
+            forward_pointers: Vec::new(),
+            is_resolving: false,
+            has_kernels: functions.iter().any(|&(id, _)| cx.is_kernel(id)),
+        };
+        let is_traced = linker.has_kernels;
+        for &(id, _) in functions {
+            linker.globals[id] = Slot { id: linker.take_ids(1), is_traced, ..Slot::default() };
+        }
+        linker
     }
 
-    let kernels = linker.kernels(functions);
-    for (kernel, reach) in &kernels {
-        linker.holder = Some(*kernel);
-        linker.place(&cx.execution_modes(*kernel, reach)?)?;
-    }
-    // Which variables an entry point lists depends on the version.
-    let version = linker.declarations()?.version;
-    for (kernel, reach) in &kernels {
-        let listed =
-            reach.variables.iter().filter(|&&(_, is_input)| is_input || version >= Version::V1_4);
-        linker.place(&cx.entry_point(*kernel, listed.map(|&(variable, _)| variable))?)?;
+    /// Lowers the variables, and places all that is kept whether functions use it or not.
+    pub fn start(&mut self, debug: Option<Fragment>) -> Result<()> {
+        let cx = self.cx;
+        let mut ids = cx.module.globals();
+        ids.retain(|&id| cx.module.global(id).as_variable().is_some());
+        self.variables.get_or_init(|| ids.iter().map(|&id| (id, cx.variable(id))).collect());
+        self.place(&cx.preamble(self.has_kernels)?)?;
+        for id in ids.into_iter().filter(|&id| cx.is_kept_unused(id)) {
+            self.holder = Some(id);
+            self.resolve(id.into())?;
+        }
+        for constant in cx.kept_constants() {
+            self.resolve(constant?)?;
+        }
+        if let Some(debug) = debug {
+            (self.debug_base, self.debug) = (self.admit(&debug)?, debug);
+        }
+        Ok(())
     }
 
-    let bodies = functions.iter().map(|function| &function.fragment.code.words[..]);
-    totals::check(linker.bound, &linker.sections[Section::Declarations as usize], bodies)?;
-    let head = linker.head()?;
-    if cx.has_spelled_spirv.load(Ordering::Relaxed) {
-        linker.validate(&head)?;
+    /// Places what a run names, and overwrites its ids with their numbers.
+    pub fn add(&mut self, Run { mut fragment, functions }: Run) -> Result<()> {
+        for &LoweredFunction { id, extent: Range { start, end }, .. } in &functions {
+            self.holder = Some(id);
+            self.note_needs(&fragment.needs[start.needs..end.needs]);
+            let base = self.take_ids(end.locals - start.locals).wrapping_sub(start.locals);
+            self.overwrite(&mut fragment.code, start.code..end.code, base, Some(id.into()))?;
+            self.overwrite(&mut fragment.notes, start.notes..end.notes, base, Some(id.into()))?;
+        }
+        distribute(&fragment.notes, &mut self.function_notes);
+        self.runs.push((fragment.code.words, functions));
+        Ok(())
     }
-    let bodies = functions.iter_mut().map(|it| std::mem::take(&mut it.fragment.code.words));
-    let code = linker.sections.into_iter().chain(bodies);
-    Ok([head].into_iter().chain(code).map(Vec::into_flattened).collect())
+
+    /// The whole module, as pieces to be written in order.
+    pub fn finish(&mut self) -> Result<Vec<Vec<u8>>> {
+        let cx = self.cx;
+        self.sections.iter_mut().zip(&mut self.function_notes).for_each(|(all, it)| all.append(it));
+        let Fragment { code, notes, .. } = &mut self.debug;
+        for mut code in [take(notes), take(code)] {
+            let whole = 0..code.words.len();
+            self.overwrite(&mut code, whole, self.debug_base, None)?;
+            distribute(&code, &mut self.sections);
+        }
+
+        let kernels = self.kernels();
+        for (kernel, reach) in &kernels {
+            self.holder = Some(*kernel);
+            self.place(&cx.execution_modes(*kernel, reach)?)?;
+        }
+        // Which variables an entry point lists depends on the version.
+        let version = self.declarations()?.version;
+        for (kernel, reach) in &kernels {
+            let listed = reach
+                .variables
+                .iter()
+                .filter(|&&(_, is_input)| is_input || version >= Version::V1_4);
+            self.place(&cx.entry_point(*kernel, listed.map(|&(variable, _)| variable))?)?;
+        }
+
+        let bodies = self.runs.iter().map(|(code, _)| &code[..]);
+        totals::check(self.bound, &self.sections[Section::Declarations as usize], bodies)?;
+        let head = self.head()?;
+        if cx.has_spelled_spirv.load(Ordering::Relaxed) {
+            self.validate(&head)?;
+        }
+        let bodies = self.runs.drain(..).map(|(code, _)| code);
+        let code = take(&mut self.sections).into_iter().chain(bodies);
+        Ok([head].into_iter().chain(code).map(Vec::into_flattened).collect())
+    }
+}
+
+/// Sends each instruction of numbered code to its section.
+fn distribute(code: &Code, sections: &mut Sections) {
+    for (op, words) in instructions(&code.words) {
+        sections[Section::of(op) as usize].extend_from_slice(words);
+    }
 }
 
 impl<'a> Linker<'a> {
@@ -182,10 +240,12 @@ impl<'a> Linker<'a> {
         let missing = || Error::unsupported("an alias or an ifunc has no SPIR-V form");
         match id.kind() {
             RefKind::Decl(decl) => Ok(&self.cx.decls[decl]),
-            RefKind::Global(global) => match self.variables.get(&global) {
-                Some(variable) => variable.as_ref().map_err(Error::clone),
-                None => Err(self.cx.module.blame_global(missing(), global)),
-            },
+            RefKind::Global(global) => {
+                match self.variables.get().and_then(|all| all.get(&global)) {
+                    Some(variable) => variable.as_ref().map_err(Error::clone),
+                    None => Err(self.cx.module.blame_global(missing(), global)),
+                }
+            }
             RefKind::Local(_) | RefKind::Debug(_) => Err(missing()),
         }
     }
@@ -261,7 +321,7 @@ impl<'a> Linker<'a> {
     fn place(&mut self, fragment: &Fragment) -> Result<()> {
         let base = self.admit(fragment)?;
         self.route(&fragment.code, base)?;
-        self.route(&fragment.notes, base)
+        if fragment.notes.words.is_empty() { Ok(()) } else { self.route(&fragment.notes, base) }
     }
 
     /// Takes note of what a fragment needs, and returns the number of its first local id.
@@ -269,12 +329,16 @@ impl<'a> Linker<'a> {
         if let Some((op, origin)) = fragment.too_long {
             return Err(self.blamed(limits::too_long(op), origin, self.holder));
         }
-        for &(need, origin) in &fragment.needs {
+        self.note_needs(&fragment.needs);
+        Ok(self.take_ids(fragment.locals))
+    }
+
+    fn note_needs(&mut self, needs: &[(Need, Origin)]) {
+        for &(need, origin) in needs {
             if self.blame.try_insert(need, (origin, self.holder)).is_ok() {
                 self.needs.push(need);
             }
         }
-        Ok(self.take_ids(fragment.locals))
     }
 
     fn route(&mut self, code: &Code, base: Id) -> Result<()> {
@@ -296,7 +360,7 @@ impl<'a> Linker<'a> {
     fn number(&mut self, bits: u32, base: Id, user: Option<Ref>) -> Result<Id> {
         let Some(id) = Ref::from_bits(bits) else { return Ok(0) };
         let slot = match id.kind() {
-            RefKind::Local(number) => return Ok(base + number),
+            RefKind::Local(number) => return Ok(base.wrapping_add(number)),
             RefKind::Debug(number) => return Ok(self.debug_base + number),
             RefKind::Decl(decl) => self.decls[decl],
             RefKind::Global(global) => self.globals[global],
@@ -321,55 +385,58 @@ impl<'a> Linker<'a> {
         Ok(number)
     }
 
-    /// Places what a function names, and returns the number of its first local id.
-    fn admit_function(&mut self, function: &LoweredFunction) -> Result<Id> {
-        self.holder = Some(function.id);
-        let base = self.admit(&function.fragment)?;
-        for id in &function.named {
-            self.number(id.bits(), base, Some(function.id.into()))?;
+    /// Numbers the ids among some words, in place. `base` is the number of local zero.
+    fn overwrite(
+        &mut self,
+        code: &mut Code,
+        part: Range<usize>,
+        base: Id,
+        user: Option<Ref>,
+    ) -> Result<()> {
+        for at in code.ids.from(part.start).take_while(|&at| at < part.end) {
+            let word = &mut code.words[at];
+            let Some(id) = Ref::from_bits(u32::from_le_bytes(*word)) else { continue };
+            // Which kind of id comes next cannot be guessed, so no branch depends on it.
+            let counted = select_unpredictable(id.is_local(), base, self.debug_base);
+            let known = self.numbers.get(id.slot()).copied().unwrap_or(0);
+            *word =
+                match select_unpredictable(id.slot() == 0, counted.wrapping_add(id.index()), known)
+                {
+                    0 => self.learn(id, user)?,
+                    number => number,
+                }
+                .to_le_bytes();
         }
-        Ok(base)
+        Ok(())
     }
 
-    /// Overwrites the ids of admitted functions, and sends their notes to their sections.
-    fn number_functions(&mut self, functions: &mut [LoweredFunction], bases: Vec<Id>) {
-        let decls = (0..self.cx.decls.count()).map(DeclId::new);
-        let globals = (0..self.cx.module.global_count()).map(GlobalId::new);
-        let numbered = (decls.map(|id| (id.into(), self.decls[id].id)))
-            .chain(globals.map(|id| (id.into(), self.globals[id].id)));
-        let numbers = Numbers::new(self.debug_base, numbered);
-        let work = self.bound as usize;
-        let fragments = functions.iter_mut().map(|function| &mut function.fragment).zip(bases);
-        parallel::map(
-            work,
-            fragments.collect(),
-            || (),
-            |(), (fragment, base)| {
-                numbers.write(&mut fragment.code, base);
-                numbers.write(&mut fragment.notes, base);
-            },
-        );
-        for (op, words) in functions.iter().flat_map(|it| instructions(&it.fragment.notes.words)) {
-            self.sections[Section::of(op) as usize].extend_from_slice(words);
+    #[inline(never)]
+    fn learn(&mut self, id: Ref, user: Option<Ref>) -> Result<Id> {
+        let number = self.number(id.bits(), 0, user)?;
+        if self.slot(id).is_some_and(|slot| !slot.is_traced) {
+            self.numbers.resize(self.numbers.len().max(id.slot() + 1), 0);
+            self.numbers[id.slot()] = number;
         }
+        Ok(number)
     }
 
     /// Each kernel, with what it reaches through calls and initialisers.
-    fn kernels(&self, functions: &[LoweredFunction]) -> Vec<(GlobalId, Reach)> {
-        let by_id: HashMap<Ref, &LoweredFunction> =
-            functions.iter().map(|function| (function.id.into(), function)).collect();
-        let own = |id: Ref| {
-            let class = || self.fragment_of(id).ok().and_then(storage_class);
-            let ends = [StorageClass::Input as u32, StorageClass::Output as u32];
-            match by_id.get(&id) {
-                Some(it) => Reach { forbids_fusing: it.forbids_fusing, ..Reach::default() },
-                None => Reach {
-                    variables: Vec::from_iter(class().map(|class| (id, ends.contains(&class)))),
-                    ..Reach::default()
-                },
+    fn kernels(&self) -> Vec<(GlobalId, Reach)> {
+        let functions = || self.runs.iter().flat_map(|(_, functions)| functions);
+        let unfused: IdSet<GlobalId> =
+            functions().filter(|it| it.forbids_fusing).map(|it| it.id).collect();
+        let own = |id: Ref| match id.kind() {
+            RefKind::Global(id) if self.cx.module.global(id).as_function().is_some() => {
+                Reach { forbids_fusing: unfused.contains(id), ..Reach::default() }
+            }
+            _ => {
+                let class = self.fragment_of(id).ok().and_then(storage_class);
+                let ends = [StorageClass::Input as u32, StorageClass::Output as u32];
+                let variables = Vec::from_iter(class.map(|class| (id, ends.contains(&class))));
+                Reach { variables, ..Reach::default() }
             }
         };
-        let kernels = functions.iter().map(|it| it.id).filter(|&id| self.cx.is_kernel(id));
+        let kernels = functions().map(|it| it.id).filter(|&id| self.cx.is_kernel(id));
         let roots: Vec<Ref> = kernels.clone().map(Ref::from).collect();
         kernels.zip(reach::of_each(&roots, &self.uses, own)).collect()
     }

@@ -3,9 +3,9 @@
 //! Requires: the module is verified, and the pipeline of [`crate::legalize`] has run.
 //! Whatever is still illegal is refused.
 //!
-//! Each function is lowered by itself, on any thread, into a fragment whose ids are symbolic.
-//! Types and constants are interned as they are met. Linking then numbers everything in the order
-//! of first use, so the result ignores the thread count.
+//! Each run of functions is lowered by itself, on any thread, into a fragment whose ids are symbolic.
+//! Types and constants are interned as they are met. Linking follows behind, and numbers everything
+//! in the order of first use, so the result ignores the thread count.
 
 mod calls;
 mod code;
@@ -24,24 +24,26 @@ mod link;
 mod loops;
 mod memory;
 mod needs;
-mod numbering;
 mod operands;
 mod reach;
 mod recorded;
+mod runs;
 mod shader;
 mod totals;
 mod types;
 mod variables;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use hashbrown::HashMap;
 use spv_ir::interner::Interner;
 use spv_ir::intrinsics::Intrinsic;
-use spv_ir::{Md, Module, Result, TypeId, parallel};
+use spv_ir::parallel::{self, locked};
+use spv_ir::{Md, Module, Result, TypeId};
 
 use self::fragment::{DeclId, Fragment, Ref};
-use self::numbering::Seen;
+use self::link::Linker;
 use crate::Target;
 use crate::legalize::pointees::Pointees;
 use crate::mapping::callees::Callees;
@@ -65,8 +67,7 @@ pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Resul
     } else {
         Pointees::infer(module, &callees)?
     };
-    let mut lowering = Lowering {
-        debug: None,
+    let lowering = Lowering {
         has_spelled_spirv: AtomicBool::new(target.is_shader),
         module,
         target,
@@ -91,17 +92,8 @@ pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Resul
         callees,
         pointees,
     };
-    lowering.debug = lowering.debug_info(notes)?;
-    let mut ids = module.globals();
-    ids.retain(|&id| module.global(id).as_variable().is_some());
-    let (variables, functions) = parallel::both(
-        module.constant_count(),
-        || parallel::map(ids.len(), ids, || (), |(), id| (id, lowering.variable(id))),
-        || module.map_bodies(Seen::default, |seen, id, body| lowering.function(seen, id, body)),
-    );
-    let mut functions = functions?;
-    let pieces = link::link(&lowering, &mut functions, variables)?;
-    Ok(Binary { pieces, spent: Box::new((lowering.decls, lowering.pointees, functions)) })
+    let pieces = lowering.lower_and_link(notes)?;
+    Ok(Binary { pieces, spent: Box::new((lowering.decls, lowering.pointees)) })
 }
 
 /// What the threads that lower one module share.
@@ -110,7 +102,6 @@ struct Lowering<'a> {
     target: &'a Target<'a>,
     callees: Callees,
     pointees: Pointees,
-    debug: Option<debug::DebugInfo>,
     /// What `!spirv.TypeDecorations` lists for each type.
     type_decorations: HashMap<TypeId, Vec<&'a [Md]>>,
     entry_points: entry_points::Rows<'a>,
@@ -131,6 +122,30 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
+    fn lower_and_link(&self, notes: &mut Vec<String>) -> Result<Vec<Vec<u8>>> {
+        let functions = self.module.bodies();
+        let runs = runs::split(&functions);
+        let debug = self.debug_info(runs.len(), notes)?;
+        let variables = OnceLock::new();
+        let linking = Mutex::new((Linker::new(self, &functions, &variables), notes));
+        // The first job is all that stands at module level.
+        let jobs = [None].into_iter().chain((0..runs.len()).map(Some)).collect();
+        let job = |(): &mut (), job: Option<usize>| match job {
+            Some(place) => {
+                self.run(runs[place], debug.as_ref().map(|it| it.of_run(place))).map(Some)
+            }
+            None => {
+                let (linker, notes) = &mut *locked(&linking);
+                linker
+                    .start(debug.as_ref().map(|it| it.describe(self, &runs, notes)))
+                    .map(|()| None)
+            }
+        };
+        let link = |run: Option<_>| run.map_or(Ok(()), |run| locked(&linking).0.add(run));
+        parallel::stream(runs::work_of(&functions), jobs, || (), job, link)?;
+        locked(&linking).0.finish()
+    }
+
     fn note_spelled_spirv(&self) {
         // Threads that wrote it each time would slow each other.
         if !self.has_spelled_spirv.load(Ordering::Relaxed) {
@@ -154,10 +169,16 @@ impl Cache {
 
     #[inline]
     fn get_or_make(&self, index: usize, make: impl FnOnce() -> Result<Ref>) -> Result<Ref> {
-        let Some(slot) = self.0.get(index) else { return make() };
-        if let Some(known) = Ref::from_bits(slot.load(Ordering::Acquire)) {
-            return Ok(known);
-        }
-        make().inspect(|made| slot.store(made.bits(), Ordering::Release))
+        let slot = self.0.get(index);
+        let known = slot.and_then(|slot| Ref::from_bits(slot.load(Ordering::Acquire)));
+        known.map_or_else(|| Self::fill(slot, make), Ok)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn fill(slot: Option<&AtomicU32>, make: impl FnOnce() -> Result<Ref>) -> Result<Ref> {
+        make().inspect(|made| {
+            slot.into_iter().for_each(|it| it.store(made.bits(), Ordering::Release))
+        })
     }
 }

@@ -63,8 +63,14 @@ impl Lowering<'_> {
         Ok(if is_hint && !is_free() { StorageClass::CrossWorkgroup } else { class })
     }
 
-    pub(super) fn function_type(&self, result: Ref, parameters: &[Ref]) -> Ref {
-        let operands: Words = [result].iter().chain(parameters).map(|&ty| ty.into()).collect();
+    pub(super) fn function_type(
+        &self,
+        result: Ref,
+        parameters: impl IntoIterator<Item = Ref>,
+    ) -> Ref {
+        let mut operands = Words::new();
+        operands.push(result.into());
+        parameters.into_iter().for_each(|ty| operands.push(ty.into()));
         self.declare(Fragment::declaration(Op::TypeFunction, None, &operands))
     }
 
@@ -123,7 +129,7 @@ impl Lowering<'_> {
             Type::Function(ref signature) if !signature.variadic => {
                 let parameters =
                     signature.params.iter().map(|&ty| self.ty(ty)).collect::<Result<Vec<_>>>()?;
-                return Ok(self.function_type(self.ty(signature.result)?, &parameters));
+                return Ok(self.function_type(self.ty(signature.result)?, parameters));
             }
             Type::Target(ref handle) => {
                 self.handle_type(handle)?.ok_or_else(|| self.no_form(ty))?

@@ -4,15 +4,17 @@
 //! and writes nothing if there are any; it is repeated once they are.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use hashbrown::{HashMap, HashSet};
+use smallvec::SmallVec;
 use spv_ir::entity::SideTable;
 use spv_ir::{Field, GlobalId, Md, Module, Node, NodeId, NodeKind, Origin, Symbol, TypeId};
 
-use super::locations::{Uses, subprogram_of};
-use super::{DebugInfo, Described, Encoding};
+use super::locations::Uses;
+use super::{Described, Encoding, Expressions};
 use crate::lower::Lowering;
-use crate::lower::fragment::{Fragment, Ref, Word, Words, lossy_string, words};
+use crate::lower::fragment::{Fragment, Ref, Word, Words, lossy, words};
 use crate::mapping::debug::{DebugOp, Dialect, FLAGS, Slot, flag};
 use crate::spirv::MAX_WORD_COUNT;
 use crate::spirv::spec::Op;
@@ -55,7 +57,7 @@ pub enum Later {
 pub struct Graph<'a> {
     pub cx: &'a Lowering<'a>,
     pub module: &'a Module,
-    pub encoding: Encoding,
+    pub encoding: &'a Encoding,
     pub out: Fragment,
     /// The parent of whatever names none that SPIR-V allows, and its file.
     pub unit: Option<(Ref, Md)>,
@@ -71,16 +73,18 @@ pub struct Graph<'a> {
     missing: Vec<NodeId>,
     open_structures: u32,
     forward_declarations: HashMap<NodeId, Written>,
-    strings: HashMap<Symbol, Ref>,
-    plain: HashMap<(u32, Vec<u32>), Ref>,
+    strings: SideTable<Symbol, Option<Ref>>,
+    plain: HashMap<(u32, SmallVec<[u32; 4]>), Ref>,
+    /// By node, and by whether a dereference was added.
+    expressions: HashMap<(NodeId, bool), Option<Ref>>,
     left_out: BTreeMap<&'static str, HashSet<NodeId>>,
     /// How many lists of operands were longer than an instruction.
     cut_lists: usize,
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(cx: &'a Lowering<'a>, encoding: Encoding, uses: &[(GlobalId, Uses)]) -> Self {
-        let holder = |&(id, _): &(GlobalId, Uses)| Some((subprogram_of(cx.module, id)?, id));
+    pub fn new(cx: &'a Lowering<'a>, encoding: &'a Encoding, uses: &[Uses]) -> Self {
+        let holder = |uses: &Uses| Some((*uses.nodes.first()?, uses.function));
         // The last entry wins, which is the first function that has the subprogram attached.
         let mut holders: Vec<_> = uses.iter().rev().filter_map(holder).collect();
         holders.sort_by_key(|&(_, id)| {
@@ -101,8 +105,9 @@ impl<'a> Graph<'a> {
             missing: Vec::new(),
             open_structures: 0,
             forward_declarations: HashMap::new(),
-            strings: HashMap::new(),
+            strings: SideTable::new(),
             plain: HashMap::new(),
+            expressions: HashMap::new(),
             left_out: BTreeMap::new(),
             cut_lists: 0,
         }
@@ -116,37 +121,35 @@ impl<'a> Graph<'a> {
         self.left_out.entry(what).or_default().insert(node);
     }
 
-    /// Writes what functions use, and reports how much of each kind was left out.
+    /// Writes what some functions use, and tells `nodes` what each became.
     pub fn describe_functions(
-        mut self,
-        uses: &[(GlobalId, Uses)],
-        mut report: impl FnMut(&str, usize),
-    ) -> DebugInfo {
-        let mut nodes: SideTable<NodeId, Option<Described>> =
-            SideTable::with_len(self.module.node_count());
-        let (mut expressions, mut empty_expression) = (HashMap::new(), None);
-        for (function, uses) in uses {
-            for &node in &uses.nodes {
-                if nodes[node].is_none() {
-                    nodes[node] = self.used_node(node);
-                }
+        &mut self,
+        run: &[Uses],
+        nodes: &[OnceLock<Described>],
+    ) -> Expressions {
+        let mut expressions = Expressions::default();
+        for uses in run {
+            for &node in uses.nodes.iter().filter(|node| nodes[node.index()].get().is_none()) {
+                self.used_node(node).map(|described| nodes[node.index()].set(described));
             }
-            for &(node, dereferences) in &uses.expressions {
-                empty_expression = self.plain(DebugOp::Expression, &[]).map(Ref::shared);
-                if !expressions.contains_key(&(node, dereferences)) {
-                    let id = self.expression(node, dereferences);
-                    expressions.extend(id.map(|id| ((node, dereferences), id.shared())));
-                }
+            for &key in &uses.expressions {
+                expressions.empty = self.plain(DebugOp::Expression, &[]).map(Ref::shared);
+                let known = self.expressions.get(&key).copied();
+                let id = known.unwrap_or_else(|| self.expression(key.0, key.1));
+                self.expressions.insert(key, id);
+                expressions.listed.extend(id.map(|id| (key, id.shared())));
             }
             uses.left_out.iter().for_each(|&(what, node)| self.leave_out(what, node));
-            self.entry_point(*function);
+            self.entry_point(uses.function);
         }
-        self.left_out.iter().for_each(|(what, nodes)| report(what, nodes.len()));
-        if self.cut_lists > 0 {
-            report("ends of lists past the longest instruction", self.cut_lists);
-        }
-        let Self { out: fragment, encoding, .. } = self;
-        DebugInfo { fragment, encoding, nodes, expressions, empty_expression }
+        expressions
+    }
+
+    /// How much of each kind was left out.
+    pub fn losses(&self) -> impl Iterator<Item = (&'static str, usize)> {
+        let cut = ("ends of lists past the longest instruction", self.cut_lists);
+        let kinds = self.left_out.iter().map(|(&what, nodes)| (what, nodes.len()));
+        kinds.chain([cut]).filter(|&(_, count)| count > 0)
     }
 
     fn used_node(&mut self, id: NodeId) -> Option<Described> {
@@ -286,13 +289,16 @@ impl<'a> Graph<'a> {
 
     pub fn string(&mut self, text: Md) -> Ref {
         let symbol = if let Md::String(symbol) = text { symbol } else { Symbol::EMPTY };
-        let write = || self.out.result(Op::String, None, &lossy_string(self.module.bytes(symbol)));
-        *self.strings.entry(symbol).or_insert_with(write)
+        *self.strings[symbol].get_or_insert_with(|| {
+            let id = self.out.fresh();
+            self.out.note_text(Op::String, &words![id], lossy(self.module.bytes(symbol)), &[]);
+            id
+        })
     }
 
     /// An instruction that has only these numbers, and is written once.
     pub fn plain(&mut self, op: DebugOp, numbers: &[u32]) -> Option<Ref> {
-        let key = (op as u32, numbers.to_vec());
+        let key = (op as u32, SmallVec::from_slice(numbers));
         if let Some(&known) = self.plain.get(&key) {
             return Some(known);
         }
@@ -308,10 +314,7 @@ impl<'a> Graph<'a> {
 
     pub fn push(&mut self, op: DebugOp, id: Option<Ref>, operands: &[Word]) -> Ref {
         let id = id.unwrap_or_else(|| self.out.fresh());
-        let mut all = Words::new();
-        all.extend(words![self.encoding.void, id, self.encoding.set, op as u32]);
-        all.extend_from_slice(operands);
-        self.out.push(Op::ExtInst, &all);
+        self.encoding.write(&mut self.out, id, op, operands);
         id
     }
 

@@ -7,10 +7,10 @@ use spv_ir::{
     TypeId, Value, limits,
 };
 
-use super::DebugInfo;
+use super::RunInfo;
 use crate::lower::Lowering;
 use crate::lower::emitter::Emitter;
-use crate::lower::fragment::{Ref, Word, Words, words};
+use crate::lower::fragment::{Ref, Word, words};
 use crate::mapping::debug::{DebugOp, Dialect};
 use crate::spirv::spec::Op;
 
@@ -98,8 +98,9 @@ impl Record {
 }
 
 /// The nodes that one function needs at module level, in the order of use.
-#[derive(Default)]
 pub struct Uses {
+    pub function: GlobalId,
+    /// The first is its subprogram.
     pub nodes: Vec<NodeId>,
     pub expressions: Vec<(NodeId, bool)>,
     pub left_out: Vec<(&'static str, NodeId)>,
@@ -107,7 +108,8 @@ pub struct Uses {
 
 impl Uses {
     pub fn of(cx: &Lowering, dialect: Dialect, function: GlobalId, body: &Body) -> Self {
-        let (module, mut uses) = (cx.module, Self::default());
+        let (nodes, expressions, left_out) = Default::default();
+        let (module, mut uses) = (cx.module, Self { function, nodes, expressions, left_out });
         let Some(subprogram) = subprogram_of(module, function) else { return uses };
         uses.nodes.push(subprogram);
         let (mut seen, mut last_location, mut last_scope) = (HashSet::new(), None, None);
@@ -158,7 +160,7 @@ impl Uses {
 
 /// What is in force at the end of the code so far.
 pub struct Locator<'a> {
-    info: &'a DebugInfo,
+    info: RunInfo<'a>,
     /// Until the function is tied to its description.
     definition: Option<[Word; 2]>,
     block: Option<BlockId>,
@@ -170,9 +172,9 @@ pub struct Locator<'a> {
 
 impl<'a> Locator<'a> {
     /// `None` for a function that has no debug info.
-    pub fn new(emitter: &Emitter<'a>) -> Option<Self> {
-        let (info, function) = (emitter.cx.debug.as_ref()?, emitter.function?);
-        let described = info.nodes[subprogram_of(emitter.module, function)?]?;
+    pub fn new(emitter: &Emitter, info: RunInfo<'a>) -> Option<Self> {
+        let function = emitter.function?;
+        let described = info.node(subprogram_of(emitter.module, function)?)?;
         let definition = Some(words![described.id, Ref::from(function)])
             .filter(|_| info.encoding.dialect.is_non_semantic());
         let (block, location, scope, line, dominators) = Default::default();
@@ -181,10 +183,8 @@ impl<'a> Locator<'a> {
 
     #[inline]
     fn write(&self, emitter: &mut Emitter, op: DebugOp, operands: &[Word]) {
-        let encoding = &self.info.encoding;
-        let mut all = Words::from(&words![encoding.set, op as u32][..]);
-        all.extend_from_slice(operands);
-        emitter.out.result(Op::ExtInst, Some(encoding.void), &all);
+        let id = emitter.out.fresh();
+        self.info.encoding.write(&mut emitter.out, id, op, operands);
     }
 
     /// Writes what goes before an instruction. Nothing may stand before a phi.
@@ -209,15 +209,16 @@ impl<'a> Locator<'a> {
     }
 
     fn move_to(&mut self, emitter: &mut Emitter, location: Option<NodeId>) {
-        let (info, encoding) = (self.info, &self.info.encoding);
+        let (info, encoding) = (self.info, self.info.encoding);
         let found = location.and_then(|location| {
             let place = Place::of(emitter.module, location)?
                 .written_as(emitter.module, encoding.dialect)?;
             let call = match place.inlined_at {
-                Some(call) => Some(info.nodes[call].filter(|it| it.op == DebugOp::InlinedAt)?.id),
+                Some(call) => Some(info.node(call).filter(|it| it.op == DebugOp::InlinedAt)?.id),
                 None => None,
             };
-            let scope = info.nodes[place.scope]
+            let scope = info
+                .node(place.scope)
                 .filter(|it| matches!(it.op, DebugOp::Function | DebugOp::Block));
             Some((place, scope?, call))
         });
@@ -254,14 +255,14 @@ impl<'a> Locator<'a> {
         let record = Record::of(emitter.cx, emitter.body, inst, kind)?;
         let place = Place::of(module, self.location?)?;
         let is_lost = place.inlined_at.is_some() && info.encoding.dialect == Dialect::Shader200;
-        let variable = info.nodes[record.variable].filter(|_| self.scope.is_some() && !is_lost)?;
-        let expression = info.expressions.get(&record.expression).copied();
+        let variable = info.node(record.variable).filter(|_| self.scope.is_some() && !is_lost)?;
+        let expression = info.expressions.listed.get(&record.expression).copied();
         let (op, value, expression) =
             match (record.location.and_then(|it| self.value(emitter, it)), expression) {
                 (Some(value), Some(expression)) => (record.op, value, expression),
                 _ => {
                     let unknown = emitter.cx.constant(module.undef(TypeId::I32)).ok()?;
-                    (DebugOp::Value, unknown, expression.or(info.empty_expression)?)
+                    (DebugOp::Value, unknown, expression.or(info.expressions.empty)?)
                 }
             };
         self.write(emitter, op, &words![variable.id, value, expression]);

@@ -1,7 +1,8 @@
 //! Lowers debug info.
 //!
 //! The nodes that functions use are gathered side by side, and written as one module-level
-//! fragment on one thread. Each function then writes its own lines, scopes and records.
+//! fragment on one thread. Once that has passed a run of functions, others lower those, and each
+//! writes its own lines, scopes and records.
 //!
 //! Ensures: nothing here refuses a module. What is written is both valid and readable by Khronos's
 //! translator, which most drivers embed; whatever cannot be both is left out, and counted.
@@ -11,20 +12,25 @@ mod graph;
 mod locations;
 mod types;
 
+use std::iter::repeat_with;
+use std::sync::OnceLock;
+
 use hashbrown::HashMap;
-use spv_ir::entity::SideTable;
-use spv_ir::{GlobalId, NodeId, Result, TypeId};
+use spv_ir::{NodeId, Result, TypeId};
 
 use self::graph::Graph;
 pub use self::locations::Locator;
 use self::locations::Uses;
-use super::fragment::{Fragment, Ref, Word};
+use super::fragment::{Fragment, Ref, Word, Words, words};
+use super::runs::Functions;
 use super::{Cache, Lowering};
 use crate::DebugFormat;
 use crate::mapping::debug::{DebugOp, Dialect, RECORDED_FORMAT, SETS};
 use crate::mapping::metadata;
+use crate::spirv::spec::Op;
 use crate::spirv::{Need, Version};
 
+const UNITS: &str = "llvm.dbg.cu";
 const NON_SEMANTIC: &str = "SPV_KHR_non_semantic_info";
 /// Enough for the lines and columns of nearly any source.
 const CACHED_NUMBERS: usize = 1 << 14;
@@ -48,6 +54,16 @@ impl Encoding {
     fn number(&self, cx: &Lowering, number: u32) -> Word {
         if self.dialect.is_non_semantic() { self.constant(cx, number) } else { number.into() }
     }
+
+    #[inline]
+    fn write(&self, out: &mut Fragment, id: Ref, op: DebugOp, operands: &[Word]) {
+        let mut all = Words::new();
+        words![self.void, id, self.set, op as u32]
+            .iter()
+            .chain(operands)
+            .for_each(|&it| all.push(it));
+        out.push(Op::ExtInst, &all);
+    }
 }
 
 /// What a node that functions use became.
@@ -59,22 +75,85 @@ struct Described {
     file: Ref,
 }
 
-pub struct DebugInfo {
-    /// The module-level instructions, whose ids functions use by [`Ref::shared`].
-    pub fragment: Fragment,
-    encoding: Encoding,
-    nodes: SideTable<NodeId, Option<Described>>,
+/// What the expressions of a run became.
+#[derive(Default)]
+struct Expressions {
     /// By node, and by whether a dereference was added.
-    expressions: HashMap<(NodeId, bool), Ref>,
-    empty_expression: Option<Ref>,
+    listed: HashMap<(NodeId, bool), Ref>,
+    empty: Option<Ref>,
+}
+
+pub struct DebugInfo {
+    encoding: Encoding,
+    format: DebugFormat,
+    is_chosen: bool,
+    /// For each function.
+    uses: Vec<Uses>,
+    /// By node.
+    nodes: Vec<OnceLock<Described>>,
+    /// Each is set once `nodes` has all that its run uses.
+    runs: Vec<OnceLock<Expressions>>,
+}
+
+/// What the functions of one run need.
+#[derive(Clone, Copy)]
+pub struct RunInfo<'a> {
+    encoding: &'a Encoding,
+    nodes: &'a [OnceLock<Described>],
+    expressions: &'a Expressions,
+}
+
+impl RunInfo<'_> {
+    #[inline]
+    fn node(self, id: NodeId) -> Option<Described> {
+        self.nodes.get(id.index())?.get().copied()
+    }
+}
+
+impl DebugInfo {
+    /// Waits for [`DebugInfo::describe`], which must have started, to pass the run.
+    pub fn of_run(&self, place: usize) -> RunInfo<'_> {
+        let expressions = self.runs[place].wait();
+        RunInfo { encoding: &self.encoding, nodes: &self.nodes, expressions }
+    }
+
+    /// The module-level instructions, whose ids functions use by [`Ref::shared`].
+    pub fn describe(
+        &self,
+        cx: &Lowering,
+        runs: &[&Functions],
+        notes: &mut Vec<String>,
+    ) -> Fragment {
+        let mut graph = Graph::new(cx, &self.encoding, &self.uses);
+        if self.encoding.dialect.is_non_semantic() && cx.lacks_non_semantic() {
+            graph.out.need(Need::Extension(NON_SEMANTIC, "this form of debug info"));
+        }
+        graph.describe_units(cx.module.named_nodes(UNITS), self.is_chosen);
+        let mut uses = &self.uses[..];
+        for (run, expressions) in runs.iter().zip(&self.runs) {
+            let run = uses.split_off(..run.len()).unwrap_or_default();
+            _ = expressions.set(graph.describe_functions(run, &self.nodes));
+        }
+        let format = self.format.name();
+        let note = |(what, count)| format!("debug info in {format} leaves out {what}: {count}");
+        notes.extend(graph.losses().map(note));
+        graph.out
+    }
 }
 
 impl Lowering<'_> {
+    fn lacks_non_semantic(&self) -> bool {
+        self.target.allowance.min_version < Version::V1_6
+    }
+
     /// `None` if the module has no debug info.
-    pub(super) fn debug_info(&self, notes: &mut Vec<String>) -> Result<Option<DebugInfo>> {
+    pub(super) fn debug_info(
+        &self,
+        runs: usize,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<DebugInfo>> {
         let (module, allowance) = (self.module, &self.target.allowance);
-        let units = module.named_nodes("llvm.dbg.cu");
-        if units.is_empty() {
+        if module.named_nodes(UNITS).is_empty() {
             return Ok(None);
         }
         let recorded = || {
@@ -83,8 +162,7 @@ impl Lowering<'_> {
         };
         let chosen = self.target.options.debug_format.or_else(recorded);
         let mut row = SETS.into_iter().find(|row| Some(row.2) == chosen).unwrap_or(SETS[0]);
-        let needs_extension = allowance.min_version < Version::V1_6;
-        if row.1.is_non_semantic() && needs_extension && allowance.forbids(NON_SEMANTIC) {
+        if row.1.is_non_semantic() && self.lacks_non_semantic() && allowance.forbids(NON_SEMANTIC) {
             notes.push(format!("debug info is written as ocl-100, as {NON_SEMANTIC} is forbidden"));
             row = SETS[0];
         }
@@ -95,16 +173,13 @@ impl Lowering<'_> {
             void: self.ty(TypeId::VOID)?,
             constants: Cache::new(CACHED_NUMBERS),
         };
-        let uses: Vec<(GlobalId, Uses)> =
-            module.map_bodies(|| (), |(), id, body| Ok((id, Uses::of(self, dialect, id, body))))?;
-        let mut graph = Graph::new(self, encoding, &uses);
-        if dialect.is_non_semantic() && needs_extension {
-            graph.out.need(Need::Extension(NON_SEMANTIC, "this form of debug info"));
-        }
-        graph.describe_units(units, chosen.is_some());
-        let info = graph.describe_functions(&uses, |what, count| {
-            notes.push(format!("debug info in {} leaves out {what}: {count}", format.name()));
-        });
-        Ok(Some(info))
+        Ok(Some(DebugInfo {
+            encoding,
+            format,
+            is_chosen: chosen.is_some(),
+            uses: module.map_bodies(|| (), |(), id, body| Ok(Uses::of(self, dialect, id, body)))?,
+            nodes: repeat_with(OnceLock::new).take(module.node_count()).collect(),
+            runs: repeat_with(OnceLock::new).take(runs).collect(),
+        }))
     }
 }
