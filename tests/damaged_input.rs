@@ -257,7 +257,7 @@ fn a_kernel_that_misuses_a_builtin_is_refused() {
     let edits = [
         ["(i32 2, ", "(i32 99, ", "a scope that SPIR-V does not have"],
         ["i32 272", "i32 274", "two memory orders"],
-        ["Elect(i32 3)", "Elect(i32 1)", "the scope of a group"],
+        ["Elect(i32 3)", "Elect(i32 1)", "the scope Subgroup"],
         ["{ i32, i32 }", "{ i32, i8 }", "a struct of two numbers"],
         ["float", "bfloat", "does not take `bfloat`"],
         ["i32 8", "i32 0", "a size of zero"],

@@ -16,6 +16,14 @@ ROOT = Path(__file__).resolve().parent.parent
 REFUSED, VALID = "refused", "valid"
 # The oldest Vulkan that takes each minor version of SPIR-V.
 VULKAN = ["1.1", "1.1", "1.1", "1.1", "1.1spv1.4", "1.2", "1.3"]
+# The rules that a device may relax.
+DEVICE_FEATURES = [
+    "--scalar-block-layout",
+    "--workgroup-scalar-block-layout",
+    "--allow-localsizeid",
+    "--allow-offset-texture-operand",
+    "--allow-vulkan-32-bit-bitwise",
+]
 LOGICAL_MEMORY = re.compile(rb"\x0e\0\x03\0(\0\0|\xe4\x14)\0\0")
 
 
@@ -28,8 +36,9 @@ def checker(tools: Path, source: bytes, output: bytes) -> list[str | Path]:
     if not output.startswith(b"\x03\x02\x23\x07"):
         return [tools / "llvm-22/bin/llvm-as", "--disable-output"]
     # A shader that was lifted need not have been for Vulkan.
-    is_for_vulkan = LOGICAL_MEMORY.search(output) and b"spirv.MemoryModel" not in source
-    vulkan = ["--target-env", f"vulkan{VULKAN[output[5]]}", "--scalar-block-layout"]
+    may_be_for_opengl = b"spirv.Version" in source and b"spirv.Environment" not in source
+    is_for_vulkan = LOGICAL_MEMORY.search(output) and not may_be_for_opengl
+    vulkan = ["--target-env", f"vulkan{VULKAN[output[5]]}", *DEVICE_FEATURES]
     return [tools / "spirv/bin/spirv-val", "-", *(vulkan if is_for_vulkan else [])]
 
 

@@ -117,6 +117,10 @@ impl Lifter<'_> {
                 }
             }
         }
+        if self.spirv.suits_vulkan() {
+            let name = self.module.md_string(metadata::VULKAN);
+            self.module.add_named_node(metadata::ENVIRONMENT, self.module.add_tuple([name]));
+        }
         if !structs.is_empty() {
             self.module.add_named_node(metadata::STRUCTS, self.module.add_tuple(structs));
         }

@@ -32,6 +32,7 @@ pub struct Emitter<'a> {
     pub values: LocalTable<Option<Lowered>>,
     /// Whether it rounds a sum or a product that a driver must not fuse with another.
     pub forbids_fusing: bool,
+    pub needs_validation: bool,
     pub structure: super::shader::Structure,
 }
 
@@ -46,6 +47,7 @@ impl<'a> Emitter<'a> {
             out,
             values,
             forbids_fusing: false,
+            needs_validation: false,
             structure: Default::default(),
         }
     }

@@ -44,6 +44,7 @@ impl Emitter<'_> {
         arguments: &[Value],
     ) -> Result<Option<Lowered>> {
         let module = self.module;
+        self.note_builtin(builtin, arguments);
         let lowered = if builtin.is_well_typed {
             self.well_typed_builtin(inst, function, builtin, arguments)?
         } else {

@@ -24,6 +24,8 @@ pub struct LoweredFunction {
     pub extent: Range<Mark>,
     /// Whether it rounds a sum or a product that a driver must not fuse with another.
     pub forbids_fusing: bool,
+    /// Whether it has a builtin whose operands are checked only as SPIR-V.
+    pub needs_validation: bool,
 }
 
 /// The types of a function's result and parameters. Their `id`s are not set.
@@ -122,8 +124,8 @@ impl Lowering<'_> {
         if let Some((op, origin)) = fragment.too_long {
             return Err(limits::too_long(op).at(self.module.location(origin)));
         }
-        let Emitter { forbids_fusing, .. } = emitter;
-        Ok(LoweredFunction { id, extent: start..fragment.mark(), forbids_fusing })
+        let Emitter { forbids_fusing, needs_validation, .. } = emitter;
+        Ok(LoweredFunction { id, extent: start..fragment.mark(), forbids_fusing, needs_validation })
     }
 }
 

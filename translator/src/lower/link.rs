@@ -24,7 +24,7 @@ use super::{Lowering, totals};
 use crate::mapping::metadata::recorded_extensions;
 use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::{Capability, Op, StorageClass};
-use crate::spirv::{self, Declarations, Header, Id, Need, Version, limits, string_words};
+use crate::spirv::{Declarations, Header, Id, Need, Version, limits, string_words};
 
 /// The parts of a module after its extensions, in their order.
 #[derive(Clone, Copy)]
@@ -476,19 +476,17 @@ impl<'a> Linker<'a> {
         Err(self.blamed(error, self.blame[need].0, self.blame[need].1))
     }
 
-    /// The functions are left out, and a kernel's many names, as only shaders name members.
     fn validate(&self, head: &[[u8; 4]]) -> Result<()> {
-        let mut words = head.to_vec();
-        for (at, section) in self.sections[..Section::Imports as usize].iter().enumerate() {
-            if self.cx.target.is_shader || at != Section::Names as usize {
-                words.extend_from_slice(section);
-            }
-        }
-        let module = spirv::Module::from_words(words.into_iter().map(u32::from_le_bytes).collect());
-        module?.validate_declarations().map_err(|error| {
-            Error::malformed(format!("the SPIR-V would be invalid: {error}"))
-                .with_help("correct the metadata or the target type that spells it")
-        })
+        // A kernel's many names are left out, as only shaders name members.
+        let is_wanted =
+            |&(at, _): &(usize, _)| self.cx.target.is_shader || at != Section::Names as usize;
+        let sections = self.sections.iter().enumerate().filter(is_wanted).map(|it| &it.1[..]);
+        let global_of =
+            |id| self.cx.module.globals().into_iter().find(|&it| self.globals[it].id == id);
+        let functions = self.runs.iter().flat_map(|(code, functions)| {
+            functions.iter().map(|it| (it, &code[it.extent.start.code..it.extent.end.code]))
+        });
+        self.cx.validate(head, sections, functions, global_of)
     }
 
     /// The header, the capabilities and the extensions.

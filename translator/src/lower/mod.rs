@@ -31,6 +31,7 @@ mod runs;
 mod shader;
 mod totals;
 mod types;
+mod validation;
 mod variables;
 
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};

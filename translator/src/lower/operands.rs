@@ -5,15 +5,20 @@ use spv_ir::{Error, FloatKind, Result, TypeId, Value};
 use super::emitter::Emitter;
 use crate::mapping::friendly::{Operation, Set};
 use crate::mapping::memory::space;
+use crate::mapping::metadata::recorded_capabilities;
 use crate::mapping::signatures;
 use crate::spirv::grammar::{self, Class, OperandKind};
 use crate::spirv::is_id;
-use crate::spirv::spec::{LoopControl, MemorySemantics, Op, OpenclStd100Op as Cl, Scope};
+use crate::spirv::spec::{
+    Capability, LoopControl, MemorySemantics, Op, OpenclStd100Op as Cl, Scope,
+};
 
 const ORDERS: MemorySemantics = MemorySemantics::ACQUIRE
     .union(MemorySemantics::RELEASE)
     .union(MemorySemantics::ACQUIRE_RELEASE)
     .union(MemorySemantics::SEQUENTIALLY_CONSISTENT);
+
+const NEEDS_VULKAN_MODEL: &str = "is given an operand that needs Vulkan's memory model";
 
 impl Emitter<'_> {
     pub fn check_operands(
@@ -45,6 +50,11 @@ impl Emitter<'_> {
             {
                 Some("must be told how many lanes its result has")
             }
+            Operation::Extended(Set::OpenCl, number)
+                if self.writes_constant_memory(number, arguments) =>
+            {
+                Some("writes to memory that can only be read")
+            }
             _ => {
                 let is_bfloat = |ty| self.module.float_kind(ty) == Some(FloatKind::BFloat);
                 let first = arguments.first().map(|&first| self.type_of(first));
@@ -57,21 +67,99 @@ impl Emitter<'_> {
         })
     }
 
+    /// What an instruction of OpenCL.std writes through is its last pointer.
+    fn writes_constant_memory(&self, number: u32, arguments: &[Value]) -> bool {
+        let pointer = arguments.iter().rfind(|&&it| self.module.is_pointer(self.type_of(it)));
+        pointer.is_some_and(|&it| self.check_writable(it).is_err())
+            && !matches!(
+                Cl::from_u32(number),
+                Some(
+                    Cl::printf
+                        | Cl::prefetch
+                        | Cl::vloadn
+                        | Cl::vload_half
+                        | Cl::vload_halfn
+                        | Cl::vloada_halfn
+                )
+            )
+    }
+
     fn fault_of_constants(&self, op: Op, arguments: &[Value]) -> Option<&'static str> {
         let leading = grammar::info(op).operands().iter().take_while(|it| is_id(it.kind));
+        let mut on_success = None;
         leading.zip(arguments).find_map(|(operand, &argument)| {
             let number = || self.module.as_bits(argument).map(|bits| bits as u32);
             match operand.kind {
                 OperandKind::IdScope => match Scope::from_u32(number()?) {
                     None => Some("is given a scope that SPIR-V does not have"),
-                    Some(Scope::Subgroup | Scope::Workgroup) => None,
-                    Some(_) => (grammar::info(op).name().starts_with("GroupNonUniform"))
-                        .then_some("needs the scope of a group"),
+                    Some(Scope::Subgroup) => None,
+                    Some(Scope::Workgroup) if op == Op::GroupNonUniformRotateKHR => None,
+                    Some(_) if grammar::info(op).name().starts_with("GroupNonUniform") => {
+                        Some("needs the scope Subgroup")
+                    }
+                    Some(Scope::QueueFamily) if !self.has_vulkan_memory_model() => {
+                        Some(NEEDS_VULKAN_MODEL)
+                    }
+                    Some(Scope::ShaderCallKHR) if !self.cx.target.is_shader => {
+                        Some("is given a scope that only shaders have")
+                    }
+                    Some(_) => None,
                 },
-                OperandKind::IdMemorySemantics => ((number()? & ORDERS.bits()).count_ones() > 1)
-                    .then_some("is given two memory orders"),
+                OperandKind::IdMemorySemantics => {
+                    let semantics = MemorySemantics::from_bits_retain(number()?);
+                    self.fault_of_semantics(op, semantics, on_success.replace(semantics))
+                }
                 _ => None,
             }
+        })
+    }
+
+    fn has_vulkan_memory_model(&self) -> bool {
+        recorded_capabilities(self.module).any(|it| it == Capability::VulkanMemoryModel as u32)
+    }
+
+    /// `on_success` is given with the semantics of a comparison that fails.
+    fn fault_of_semantics(
+        &self,
+        op: Op,
+        semantics: MemorySemantics,
+        on_success: Option<MemorySemantics>,
+    ) -> Option<&'static str> {
+        use MemorySemantics as Bits;
+        let (acquiring, releasing) =
+            (Bits::ACQUIRE | Bits::ACQUIRE_RELEASE, Bits::RELEASE | Bits::ACQUIRE_RELEASE);
+        let (order, has) = (semantics & ORDERS, |bits| semantics.intersects(bits));
+        let only_reads = op == Op::AtomicLoad || on_success.is_some();
+        let only_writes = matches!(op, Op::AtomicStore | Op::AtomicFlagClear);
+        let outdoes = |success: Bits| {
+            !success.contains(Bits::SEQUENTIALLY_CONSISTENT)
+                && (order == Bits::SEQUENTIALLY_CONSISTENT
+                    || order == Bits::ACQUIRE && !success.intersects(acquiring))
+                || has(Bits::MAKE_VISIBLE) && !success.contains(Bits::MAKE_VISIBLE)
+                || has(Bits::VOLATILE) != success.contains(Bits::VOLATILE)
+        };
+        Some(if order.bits().count_ones() > 1 {
+            "is given two memory orders"
+        } else if only_reads && has(releasing) || only_writes && has(acquiring) {
+            "is given a memory order for an access that it does not make"
+        } else if on_success.is_some_and(outdoes) {
+            "orders more when it fails than when it succeeds"
+        } else if has(Bits::UNIFORM_MEMORY) && !self.cx.target.is_shader {
+            "orders memory that only shaders have"
+        } else if has(Bits::OUTPUT_MEMORY
+            | Bits::MAKE_AVAILABLE
+            | Bits::MAKE_VISIBLE
+            | Bits::VOLATILE)
+            && !self.has_vulkan_memory_model()
+        {
+            NEEDS_VULKAN_MODEL
+        } else if has(Bits::MAKE_AVAILABLE) && !has(releasing)
+            || has(Bits::MAKE_VISIBLE) && !has(acquiring)
+            || has(Bits::VOLATILE) && grammar::info(op).class != Class::Atomic
+        {
+            "is given memory semantics that do not belong together"
+        } else {
+            return None;
         })
     }
 
@@ -93,6 +181,10 @@ impl Emitter<'_> {
                     && type_at(0).is_some_and(|it| module.is_pointer(it));
                 (is_composite && !misplaces_pointer, "must give a composite of its operands")
             }
+            _ if grammar::info(op).class == Class::Atomic => (
+                module.address_space(type_at(0)?)? != space::CODE,
+                "cannot reach a function's code",
+            ),
             Op::ReadClockKHR => (
                 result == TypeId::I64 || result == module.vector_type(TypeId::I32, 2),
                 "gives an `i64` or a `<2 x i32>`",

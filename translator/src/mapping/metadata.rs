@@ -13,6 +13,9 @@ pub const EXTENSION: &str = "spirv.Extension";
 pub const CAPABILITY: &str = "spirv.Capability";
 /// `!{!"name"}` for each function named like an intrinsic that is a plain import.
 pub const IMPORTED_INTRINSIC: &str = "spirv.ImportedIntrinsic";
+/// `!{!"Vulkan"}`: the lifted shader kept Vulkan's rules, and must go on keeping them.
+pub const ENVIRONMENT: &str = "spirv.Environment";
+pub const VULKAN: &str = "Vulkan";
 /// `!{i32 language, i32 version}`.
 pub const SOURCE: &str = "spirv.Source";
 /// `!{i32 addressing, i32 memory}`.
@@ -127,6 +130,10 @@ pub fn pair(module: &Module, name: &str) -> Option<(u32, u32)> {
 
 pub fn recorded_version(module: &Module) -> Option<Version> {
     Version::from_minor(pair(module, VERSION)?.1)
+}
+
+pub fn records_vulkan(module: &Module) -> bool {
+    rows(module, ENVIRONMENT).flatten().any(|&it| module.md_as_bytes(it) == Some(VULKAN.as_bytes()))
 }
 
 pub fn recorded_capabilities(module: &Module) -> impl Iterator<Item = u32> {

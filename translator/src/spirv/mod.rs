@@ -36,5 +36,6 @@ pub use profile::*;
 /// SPIR-V's enums.
 pub use rspirv::spirv as spec;
 pub use specialize::*;
+pub use validate::Violation;
 pub use version::*;
 pub use views::*;

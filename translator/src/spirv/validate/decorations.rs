@@ -1,11 +1,142 @@
-//! What each decoration may be put on.
+//! What each decoration may be put on, and those that each id has.
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 use super::{Validator, Verdict, require};
-use crate::spirv::grammar::Class;
+use crate::spirv::grammar::{Class, OperandKind, find_enumerant};
 use crate::spirv::spec::{BuiltIn, Capability, Decoration, Op};
-use crate::spirv::{Entry, Version};
+use crate::spirv::{Entry, Id, Version};
 
 const VARIABLES: &[Op] = &[Op::Variable, Op::UntypedVariableKHR];
+
+/// The decorations of extensions that are checked. They take the bits after those of core SPIR-V.
+const LATER: [Decoration; 7] = {
+    use Decoration::*;
+    [
+        PerPrimitiveEXT,
+        PerTaskNV,
+        PerVertexKHR,
+        RestrictPointer,
+        AliasedPointer,
+        OffsetIdEXT,
+        ArrayStrideIdEXT,
+    ]
+};
+
+#[inline]
+fn bit(decoration: Decoration) -> u64 {
+    const CORE: usize = Decoration::MaxByteOffsetId as usize + 1;
+    match decoration as usize {
+        number @ ..CORE => 1 << number,
+        _ => LATER.iter().position(|&it| it == decoration).map_or(0, |at| 1 << (CORE + at)),
+    }
+}
+
+/// The checked decorations of an id or a member. A number that is not given is zero.
+#[derive(Clone, Copy, Default)]
+pub struct Notes {
+    given: u64,
+    built_in: u32,
+    pub location: u32,
+    pub component: u32,
+    pub index: u32,
+    pub offset: u32,
+    /// Of an array or a matrix.
+    pub stride: u32,
+}
+
+impl Notes {
+    #[inline]
+    pub fn has(self, decoration: Decoration) -> bool {
+        self.given & bit(decoration) != 0
+    }
+
+    #[inline]
+    pub fn has_any(self, decorations: &[Decoration]) -> bool {
+        self.given != 0 && decorations.iter().any(|&it| self.has(it))
+    }
+
+    pub fn built_in(self) -> Option<BuiltIn> {
+        BuiltIn::from_u32(self.built_in).filter(|_| self.has(Decoration::BuiltIn))
+    }
+
+    fn add(&mut self, decoration: Decoration, operand: u32) -> Verdict {
+        use Decoration::*;
+        let rival = match decoration {
+            Block => BufferBlock,
+            BufferBlock => Block,
+            RowMajor => ColMajor,
+            ColMajor => RowMajor,
+            Restrict => Aliased,
+            Aliased => Restrict,
+            RestrictPointer => AliasedPointer,
+            AliasedPointer => RestrictPointer,
+            other => other,
+        };
+        require(!self.has_any(&[decoration, rival]), "conflicts with another decoration")?;
+        self.given |= bit(decoration);
+        match decoration {
+            BuiltIn => self.built_in = operand,
+            Location => self.location = operand,
+            Component => self.component = operand,
+            Index => self.index = operand,
+            Offset => self.offset = operand,
+            ArrayStride | MatrixStride => self.stride = operand,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub struct AllNotes {
+    by_target: HashMap<(Id, Option<u32>), Notes>,
+    pub has_workgroup_size: bool,
+    /// The target of the latest decorations, and what tells each of them apart.
+    latest: ((Id, Option<u32>), SmallVec<[(Decoration, u32); 8]>),
+}
+
+impl AllNotes {
+    pub fn of(&self, target: Entry) -> Notes {
+        self.find(target, None)
+    }
+
+    pub fn of_member(&self, target: Entry, member: u32) -> Notes {
+        self.find(target, Some(member))
+    }
+
+    /// Lowering writes the decorations of one target side by side.
+    fn is_repeated(
+        &mut self,
+        target: (Id, Option<u32>),
+        decoration: Decoration,
+        operand: u32,
+    ) -> bool {
+        use Decoration::*;
+        const LOOK_BACK: usize = 64;
+        let key = match decoration {
+            FuncParamAttr | UserSemantic => return false,
+            // There is one for each level of the cache.
+            CacheControlLoadINTEL | CacheControlStoreINTEL => (decoration, operand),
+            _ => (decoration, 0),
+        };
+        let (latest, seen) = &mut self.latest;
+        if std::mem::replace(latest, target) != target {
+            seen.clear();
+        }
+        seen.push(key);
+        seen.iter().rev().skip(1).take(LOOK_BACK).any(|&it| it == key)
+    }
+
+    fn find(&self, target: Entry, member: Option<u32>) -> Notes {
+        target
+            .result()
+            .and_then(|id| self.by_target.get(&(id, member)))
+            .copied()
+            .unwrap_or_default()
+    }
+}
 
 /// What a decoration may be on.
 struct Targets {
@@ -19,12 +150,12 @@ struct Targets {
 fn targets(decoration: Decoration) -> Option<Targets> {
     use Decoration::*;
     let (declarations, locals, members): (&[Op], _, _) = match decoration {
-        RowMajor | ColMajor | MatrixStride => (&[], false, true),
+        RowMajor | ColMajor | MatrixStride | OffsetIdEXT => (&[], false, true),
         SpecId => (&[Op::SpecConstant, Op::SpecConstantTrue, Op::SpecConstantFalse], false, false),
         Block | BufferBlock | GLSLShared | GLSLPacked | CPacked => {
             (&[Op::TypeStruct], false, false)
         }
-        ArrayStride => {
+        ArrayStride | ArrayStrideIdEXT => {
             const STRIDED: &[Op] = &[
                 Op::TypeArray,
                 Op::TypeRuntimeArray,
@@ -37,7 +168,7 @@ fn targets(decoration: Decoration) -> Option<Targets> {
         Index | Binding | DescriptorSet | InputAttachmentIndex => (VARIABLES, false, false),
         Location | Invariant | Offset | BuiltIn => (VARIABLES, false, true),
         NoPerspective | Flat | Patch | Centroid | Sample | XfbBuffer | XfbStride | Component
-        | Stream => (VARIABLES, false, true),
+        | Stream | PerPrimitiveEXT | PerTaskNV | PerVertexKHR => (VARIABLES, false, true),
         Restrict | Volatile | Coherent | NonWritable | NonReadable => (VARIABLES, true, true),
         Aliased | RestrictPointer | AliasedPointer => (VARIABLES, true, false),
         _ => return None,
@@ -73,7 +204,10 @@ impl Validator<'_> {
                 (id, None, rest)
             }
             (
-                Op::MemberName | Op::MemberDecorate | Op::MemberDecorateString,
+                Op::MemberName
+                | Op::MemberDecorate
+                | Op::MemberDecorateString
+                | Op::MemberDecorateIdEXT,
                 &[id, member, ref rest @ ..],
             ) => {
                 let is_member = |ty: Entry| {
@@ -93,6 +227,11 @@ impl Validator<'_> {
         let decoration = rest.first().copied().and_then(Decoration::from_u32);
         let Some(decoration) = decoration.filter(|_| op != Op::MemberName) else { return Ok(()) };
         require(member.is_none() || suits_members(decoration), "cannot be on a member")?;
+        let operand = rest.get(1).copied().unwrap_or(0);
+        require(
+            !self.notes.is_repeated((id, member), decoration, operand),
+            "conflicts with another decoration",
+        )?;
         let target = || self.module.definition(id).and_then(Entry::info);
         if decoration == Decoration::RelaxedPrecision && member.is_none() {
             return require(
@@ -110,22 +249,30 @@ impl Validator<'_> {
                 target.class == Class::Constant
                     || !self.has(Capability::Shader) && VARIABLES.contains(&target.op)
             }
-            (None, Some(target)) => declarations.contains(&target.op),
+            (None, Some(target)) => {
+                let is_local = self.module.definition(id).is_some_and(|it| !it.is_top_level());
+                let is_pointer = || self.type_of(id).is_some_and(|it| it.storage_class().is_some());
+                declarations.contains(&target.op) || locals && is_local && is_pointer()
+            }
             (None, None) => locals,
         };
         require(fits, "is on something that cannot have it")?;
         let is_gone =
             decoration == Decoration::BufferBlock && self.module.header.version >= Version::V1_4;
         require(!is_gone, "ended with SPIR-V 1.3")?;
-        // The two kinds of block exclude each other, and so do the two orders.
-        let key = match decoration {
-            Decoration::BufferBlock => Decoration::Block,
-            Decoration::ColMajor => Decoration::RowMajor,
-            other => other,
-        };
-        require(
-            self.decorated.insert((id, member, key as u32)),
-            "conflicts with another decoration",
-        )
+
+        if decoration == Decoration::BuiltIn && self.is_shader {
+            self.check_built_in_is_declared(operand)?;
+        }
+        self.notes.has_workgroup_size |= is_size;
+        self.notes.by_target.entry((id, member)).or_default().add(decoration, operand)
+    }
+
+    fn check_built_in_is_declared(&self, built_in: u32) -> Verdict {
+        // Producers declare these in each block of vertex outputs, whether it uses them or not.
+        let is_free =
+            [BuiltIn::ClipDistance as u32, BuiltIn::CullDistance as u32].contains(&built_in);
+        let row = find_enumerant(OperandKind::BuiltIn, built_in).filter(|_| !is_free);
+        self.require_any_capability(row.map_or(&[], |it| it.capabilities))
     }
 }

@@ -1,27 +1,61 @@
-//! Checks what stands before a module's functions against SPIR-V's rules.
+//! Checks a module against SPIR-V's rules, and a shader against Vulkan's.
 //!
-//! IR can spell decorations, modes, types and constants itself, and the grammar alone cannot tell
-//! whether they belong together.
+//! IR can spell decorations, modes, types, constants and instructions itself, and the grammar alone
+//! cannot tell whether they belong together. What lowering ensures by its design is not checked:
+//! the order of sections, dominance and the structure of control flow. Where a device's features
+//! can relax a rule, it is checked in its most relaxed form.
 //!
-//! Requires: each instruction has the operands that the grammar gives it. The functions may be
-//! left out.
+//! Any of the functions may be left out.
 
+mod composites;
 mod decorations;
+mod facts;
+mod images;
+mod memory;
 mod modes;
+mod shapes;
+mod signatures;
+mod stages;
 mod types;
+mod vulkan;
 
-use hashbrown::HashSet;
-use spv_ir::{Error, Result};
+use std::borrow::Cow;
 
+use hashbrown::HashMap;
+
+use self::shapes::Call;
 use super::grammar::Class;
 use super::spec::{Capability, Op};
-use super::{Entry, Module, Version, split_string};
+use super::{Entry, Id, Module, Type, Version, implied_by, split_string};
 
 /// What is wrong with an instruction, to follow it in a message.
-type Verdict = std::result::Result<(), &'static str>;
+type Verdict = Result<(), Cow<'static, str>>;
 
+#[inline]
 fn require(holds: bool, fault: &'static str) -> Verdict {
-    if holds { Ok(()) } else { Err(fault) }
+    if holds { Ok(()) } else { Err(fault.into()) }
+}
+
+/// A rule that a module breaks.
+#[derive(Debug)]
+pub struct Violation {
+    pub message: String,
+    /// The function that holds the fault, or else the id that has it.
+    pub subject: Option<Id>,
+    /// The subject's name in the module.
+    pub name: Option<Vec<u8>>,
+}
+
+#[cold]
+fn violation(entry: Entry, fault: Cow<str>) -> Violation {
+    let function = entry.block().and_then(|block| block.function()?.result());
+    let target = entry.arguments().get(usize::from(entry.is(Op::EntryPoint))).copied();
+    let subject = function.or(entry.result()).or(target);
+    let name = entry.module().top_level_of([Op::Name]).find_map(|it| {
+        let ([named], text) = it.split().ok()?;
+        Some(split_string(text).filter(|_| Some(named) == subject)?.0)
+    });
+    Violation { message: format!("`{entry}` {fault}"), subject, name }
 }
 
 /// The extensions that rest on SPIR-V 1.4.
@@ -36,59 +70,150 @@ const LATE_EXTENSIONS: [&[u8]; 6] = [
 
 struct Validator<'m> {
     module: &'m Module,
+    is_for_vulkan: bool,
+    is_shader: bool,
+    /// Whether the types of all instructions' operands are checked.
+    checks_operands: bool,
+    /// With those that they imply.
     capabilities: Vec<u32>,
-    /// Each target, member and decoration, of those that may be given only once.
-    decorated: HashSet<(u32, Option<u32>, u32)>,
+    is_logical: bool,
+    glsl_set: Option<Id>,
+    notes: decorations::AllNotes,
+    /// Of each type of a shader.
+    facts: HashMap<Id, facts::Facts<'m>>,
+    /// Whether a shader has narrow numbers that it may only load, store and convert.
+    has_stored_only: bool,
     entry_points: modes::EntryPoints<'m>,
 }
 
 impl Module {
-    pub fn validate_declarations(&self) -> Result<()> {
-        let (capabilities, decorated, entry_points) = Default::default();
-        let mut validator = Validator { module: self, capabilities, decorated, entry_points };
-        for entry in self.top_level() {
-            validator.check(entry).map_err(|fault| self.invalid(entry, fault))?;
-        }
-        validator.check_needed_modes().map_err(|(entry, fault)| self.invalid(entry, fault))
+    pub fn validate(&self, is_for_vulkan: bool) -> Result<(), Violation> {
+        Validator::new(self, is_for_vulkan, true).run()
     }
 
-    #[cold]
-    fn invalid(&self, entry: Entry, fault: &str) -> Error {
-        let subject = entry.result().or(entry.arguments().first().copied());
-        let name = self.top_level().filter(|it| it.is(Op::Name)).find_map(|it| {
-            let ([named], text) = it.split().ok()?;
-            Some(split_string(text).filter(|_| Some(named) == subject)?.0)
-        });
-        let error = Error::malformed(format!("`{entry}` {fault}"));
-        name.into_iter()
-            .fold(error, |error, name| error.within(format!("`{}`", name.escape_ascii())))
+    /// Whether a shader that is taken to be valid SPIR-V keeps Vulkan's further rules.
+    pub fn suits_vulkan(&self) -> bool {
+        Validator::new(self, true, false).run().is_ok()
     }
 }
 
 impl<'m> Validator<'m> {
+    fn new(module: &'m Module, is_for_vulkan: bool, checks_operands: bool) -> Self {
+        let (capabilities, notes, facts, entry_points) = Default::default();
+        Self {
+            module,
+            is_for_vulkan,
+            is_shader: false,
+            checks_operands,
+            capabilities,
+            is_logical: false,
+            glsl_set: None,
+            notes,
+            facts,
+            has_stored_only: false,
+            entry_points,
+        }
+    }
+
+    fn run(mut self) -> Result<(), Violation> {
+        let mut reach = stages::Reach::default();
+        for entry in self.module.top_level() {
+            self.check_declaration(entry).map_err(|fault| violation(entry, fault))?;
+            if let Some(function) = entry.result().filter(|_| entry.is(Op::Function)) {
+                for entry in entry.children().flat_map(Entry::children) {
+                    let Some(call) = Call::of(entry) else { continue };
+                    self.check_instruction(call).map_err(|fault| violation(entry, fault))?;
+                    reach.note(&self, function, call);
+                }
+            }
+        }
+        for point in &self.entry_points.all {
+            self.check_entry_point(point).map_err(|fault| violation(point.entry, fault))?;
+        }
+        if self.is_for_vulkan {
+            self.check_interfaces(&reach)?;
+        }
+        reach.check(&self)
+    }
+
     fn has(&self, capability: Capability) -> bool {
         self.capabilities.contains(&(capability as u32))
     }
 
-    #[inline]
-    fn check(&mut self, entry: Entry<'m>) -> Verdict {
-        let Some(info) = entry.info() else { return Ok(()) };
-        match (info.op, info.class) {
-            (Op::Capability, _) => {
-                self.capabilities.extend(entry.arguments());
-                Ok(())
-            }
-            (Op::Extension, _) if self.module.header.version < Version::V1_4 => {
-                let name = split_string(entry.arguments()).unwrap_or_default().0;
-                require(!LATE_EXTENSIONS.contains(&&*name), "needs SPIR-V 1.4")
-            }
-            (_, Class::Mode) => self.check_mode(entry, info.op),
-            (Op::MemberName, _) | (_, Class::Annotation) => self.check_annotation(entry, info.op),
-            (_, Class::Type) => self.check_type(entry, info.op),
-            (Op::Variable | Op::UntypedVariableKHR, _) | (_, Class::Constant) => {
-                self.check_value(entry, info.op)
+    fn require_capability(&self, capability: Capability) -> Verdict {
+        self.require_any_capability(&[capability as u32])
+    }
+
+    /// None at all are met by any module.
+    fn require_any_capability(&self, capabilities: &[u32]) -> Verdict {
+        match capabilities.first() {
+            Some(&first) if !capabilities.iter().any(|it| self.capabilities.contains(it)) => {
+                let kind = super::grammar::OperandKind::Capability;
+                let name = super::grammar::enumerant_name(kind, first);
+                Err(format!("needs the capability {name} ({first})").into())
             }
             _ => Ok(()),
         }
+    }
+
+    fn type_of(&self, id: Id) -> Option<Type<'m>> {
+        self.module.value(id)?.ty()
+    }
+
+    /// The value of a constant that cannot be specialised.
+    fn number(&self, id: Id) -> Option<u64> {
+        self.module.value(id)?.constant_bits()
+    }
+
+    #[inline]
+    fn check_declaration(&mut self, entry: Entry<'m>) -> Verdict {
+        let Some(info) = entry.info() else { return Ok(()) };
+        let text = || split_string(entry.arguments()).unwrap_or_default().0;
+        match (info.op, info.class) {
+            (Op::Capability, _) => self.add_capabilities(entry.arguments()),
+            (Op::Extension, _) if self.module.header.version < Version::V1_4 => {
+                require(!LATE_EXTENSIONS.contains(&&*text()), "needs SPIR-V 1.4")?
+            }
+            (Op::ExtInstImport, _) if text() == b"GLSL.std.450" => self.glsl_set = entry.result(),
+            (_, Class::Mode) => self.check_mode(entry, info.op)?,
+            (Op::MemberName, _) | (_, Class::Annotation) => {
+                self.check_annotation(entry, info.op)?
+            }
+            (_, Class::Type) => {
+                self.check_type(entry, info.op)?;
+                if let Some(ty) = entry.as_type().filter(|_| self.is_shader) {
+                    self.add_facts(ty)?;
+                }
+            }
+            (Op::Variable | Op::UntypedVariableKHR, _) | (_, Class::Constant) => {
+                self.check_value(entry, info.op)?
+            }
+            _ => {}
+        }
+        if self.is_for_vulkan { self.check_declaration_for_vulkan(entry, info.op) } else { Ok(()) }
+    }
+
+    fn add_capabilities(&mut self, declared: &[u32]) {
+        for &each in declared.iter().filter(|&&it| Capability::from_u32(it).is_some()) {
+            if !self.capabilities.contains(&each) {
+                self.capabilities.extend([each].into_iter().chain(implied_by(each)));
+            }
+        }
+        self.is_shader = self.has(Capability::Shader) && !self.has(Capability::Kernel);
+    }
+
+    #[inline]
+    fn check_instruction(&self, call: Call<'m>) -> Verdict {
+        if self.checks_operands {
+            self.check_signature(call)?;
+            self.check_composite(call)?;
+            self.check_memory(call)?;
+            self.check_against_modes(call)?;
+            if self.has_stored_only {
+                self.check_stored_only(call)?;
+            }
+        }
+        self.check_image_use(call)?;
+        if self.is_for_vulkan { self.check_instruction_for_vulkan(call) } else { Ok(()) }
     }
 }

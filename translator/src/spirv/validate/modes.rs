@@ -2,22 +2,43 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::shapes::{AN_INT, Call, Shape};
+use super::stages::*;
 use super::{Validator, Verdict, require};
 use crate::spirv::spec::ExecutionMode::{self, *};
-use crate::spirv::spec::ExecutionModel::{self, *};
-use crate::spirv::spec::{Capability, MemoryModel, Op, StorageClass};
+use crate::spirv::spec::{
+    AddressingModel, Capability, ExecutionModel, MemoryModel, Op, StorageClass,
+};
 use crate::spirv::{Entry, Id, Version, split_string};
+
+pub(super) struct EntryPoint<'m> {
+    pub entry: Entry<'m>,
+    pub stage: Stages,
+    pub function: Id,
+    pub interface: &'m [Id],
+}
 
 #[derive(Default)]
 pub(super) struct EntryPoints<'m> {
-    all: Vec<(Entry<'m>, ExecutionModel, Id)>,
+    pub all: Vec<EntryPoint<'m>>,
     names: HashSet<(u32, Vec<u8>)>,
-    /// The stages and the modes of each function.
-    functions: HashMap<Id, (Vec<ExecutionModel>, HashSet<ExecutionMode>)>,
+    stages: HashMap<Id, Stages>,
+    /// The operands of each function's modes.
+    modes: HashMap<(Id, ExecutionMode), &'m [u32]>,
 }
 
+const INTERLOCKS: &[ExecutionMode] = &[
+    PixelInterlockOrderedEXT,
+    PixelInterlockUnorderedEXT,
+    SampleInterlockOrderedEXT,
+    SampleInterlockUnorderedEXT,
+    ShadingRateInterlockOrderedEXT,
+    ShadingRateInterlockUnorderedEXT,
+];
+const DERIVATIVES: &[ExecutionMode] = &[DerivativeGroupQuadsKHR, DerivativeGroupLinearKHR];
+
 /// `None` for a mode that is not checked.
-fn stages(mode: ExecutionMode) -> Option<&'static [ExecutionModel]> {
+fn stages(mode: ExecutionMode) -> Option<Stages> {
     Some(match mode {
         Invocations
         | InputPoints
@@ -25,8 +46,8 @@ fn stages(mode: ExecutionMode) -> Option<&'static [ExecutionModel]> {
         | InputLinesAdjacency
         | InputTrianglesAdjacency
         | OutputLineStrip
-        | OutputTriangleStrip => &[Geometry],
-        OutputPoints => &[Geometry, MeshNV, MeshEXT],
+        | OutputTriangleStrip => GEOMETRY,
+        OutputPoints => GEOMETRY | MESH,
         SpacingEqual
         | SpacingFractionalEven
         | SpacingFractionalOdd
@@ -34,44 +55,58 @@ fn stages(mode: ExecutionMode) -> Option<&'static [ExecutionModel]> {
         | VertexOrderCcw
         | PointMode
         | Quads
-        | Isolines => &[TessellationControl, TessellationEvaluation],
-        Triangles => &[Geometry, TessellationControl, TessellationEvaluation],
-        OutputVertices => &[Geometry, TessellationControl, TessellationEvaluation, MeshNV, MeshEXT],
-        OutputLinesEXT | OutputTrianglesEXT | OutputPrimitivesEXT => &[MeshNV, MeshEXT],
-        PixelCenterInteger | OriginUpperLeft | OriginLowerLeft | EarlyFragmentTests
-        | DepthReplacing | DepthGreater | DepthLess | DepthUnchanged | PostDepthCoverage => {
-            &[Fragment]
-        }
-        LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff => &[Kernel],
-        LocalSize | LocalSizeId => &[Kernel, GLCompute, TaskNV, MeshNV, TaskEXT, MeshEXT],
+        | Isolines => TESSELLATION,
+        Triangles => GEOMETRY | TESSELLATION,
+        OutputVertices => GEOMETRY | TESSELLATION | MESH,
+        OutputLinesEXT | OutputTrianglesEXT | OutputPrimitivesEXT => MESH,
+        PixelCenterInteger
+        | OriginUpperLeft
+        | OriginLowerLeft
+        | EarlyFragmentTests
+        | DepthReplacing
+        | DepthGreater
+        | DepthLess
+        | DepthUnchanged
+        | PostDepthCoverage
+        | StencilRefReplacingEXT
+        | EarlyAndLateFragmentTestsAMD
+        | RequireFullQuadsKHR => FRAGMENT,
+        _ if INTERLOCKS.contains(&mode) => FRAGMENT,
+        LocalSizeHint | LocalSizeHintId | VecTypeHint | ContractionOff => KERNEL,
+        LocalSize | LocalSizeId => KERNEL | GROUPED,
+        DerivativeGroupQuadsKHR | DerivativeGroupLinearKHR => GROUPED,
+        QuadDerivativesKHR => FRAGMENT | GROUPED,
         _ => return None,
     })
 }
 
-/// A stage has exactly one mode of each of these sets.
-fn needed_modes(stage: ExecutionModel) -> &'static [&'static [ExecutionMode]] {
-    match stage {
-        Fragment => &[&[OriginUpperLeft, OriginLowerLeft]],
-        Geometry => &[
-            &[InputPoints, InputLines, InputLinesAdjacency, Triangles, InputTrianglesAdjacency],
-            &[OutputPoints, OutputLineStrip, OutputTriangleStrip],
-        ],
-        MeshEXT => &[
-            &[OutputPoints, OutputLinesEXT, OutputTrianglesEXT],
-            &[OutputPrimitivesEXT],
-            &[OutputVertices],
-        ],
-        _ => &[],
-    }
-}
+/// Modes that exclude each other, and the stages that must have one of them.
+const CHOICES: [(&[ExecutionMode], Stages); 12] = [
+    (&[OriginUpperLeft, OriginLowerLeft], FRAGMENT),
+    (&[InputPoints, InputLines, InputLinesAdjacency, Triangles, InputTrianglesAdjacency], GEOMETRY),
+    (&[OutputPoints, OutputLineStrip, OutputTriangleStrip], GEOMETRY),
+    (&[OutputPoints, OutputLinesEXT, OutputTrianglesEXT], MESH_EXT),
+    (&[OutputPrimitivesEXT], MESH_EXT),
+    (&[OutputVertices], MESH_EXT),
+    (&[DepthGreater, DepthLess, DepthUnchanged], 0),
+    (&[SpacingEqual, SpacingFractionalEven, SpacingFractionalOdd], 0),
+    (&[Triangles, Quads, Isolines], 0),
+    (&[VertexOrderCw, VertexOrderCcw], 0),
+    (INTERLOCKS, 0),
+    (DERIVATIVES, 0),
+];
 
 impl<'m> Validator<'m> {
     pub(super) fn check_mode(&mut self, entry: Entry<'m>, op: Op) -> Verdict {
         match (op, entry.arguments()) {
-            (Op::MemoryModel, &[_, model]) => require(
-                self.has(Capability::VulkanMemoryModel) == (model == MemoryModel::Vulkan as u32),
-                "must be Vulkan's just if the capability VulkanMemoryModel is declared",
-            ),
+            (Op::MemoryModel, &[addressing, model]) => {
+                self.is_logical = addressing == AddressingModel::Logical as u32;
+                require(
+                    self.has(Capability::VulkanMemoryModel)
+                        == (model == MemoryModel::Vulkan as u32),
+                    "must be Vulkan's just if the capability VulkanMemoryModel is declared",
+                )
+            }
             (Op::EntryPoint, &[model, function, ref rest @ ..]) => {
                 let (name, interface) = split_string(rest).unwrap_or_default();
                 require(
@@ -79,30 +114,46 @@ impl<'m> Validator<'m> {
                     "lists what is not of its interface",
                 )?;
                 let points = &mut self.entry_points;
-                if let Some(stage) = ExecutionModel::from_u32(model) {
-                    points.all.push((entry, stage, function));
-                    let stages = &mut points.functions.entry(function).or_default().0;
-                    stages.extend(Some(stage).filter(|stage| !stages.contains(stage)));
+                if let Some(stage) = ExecutionModel::from_u32(model).map(stage_of) {
+                    points.all.push(EntryPoint { entry, stage, function, interface });
+                    *points.stages.entry(function).or_default() |= stage;
                 }
                 require(points.names.insert((model, name)), "has the name of another of its stage")
             }
             (Op::ExecutionMode | Op::ExecutionModeId, &[function, mode, ref operands @ ..]) => {
-                let (own, modes) = self.entry_points.functions.entry(function).or_default();
+                let own = self.entry_points.stages.get(&function).copied().unwrap_or(0);
                 let Some(mode) = ExecutionMode::from_u32(mode) else { return Ok(()) };
-                let fits = stages(mode).is_none_or(|all| own.iter().all(|it| all.contains(it)));
-                require(fits, "is not for this stage")?;
+                require(stages(mode).is_none_or(|all| own & !all == 0), "is not for this stage")?;
                 require(mode != LocalSize || !operands.contains(&0), "has a size of zero")?;
-                require(modes.insert(mode) || stages(mode).is_none(), "is given twice")
+                if let (LocalSizeId | LocalSizeHintId, Some(call)) = (mode, Call::of(entry)) {
+                    (3..6).try_for_each(|place| call.require(place, Shape::Fixed(&AN_INT)))?;
+                    require(
+                        (3..6).all(|place| call.number(place) != Some(0)),
+                        "has a size of zero",
+                    )?;
+                }
+                let earlier = self.entry_points.modes.insert((function, mode), operands);
+                let is_by_width = matches!(
+                    mode,
+                    DenormPreserve
+                        | DenormFlushToZero
+                        | SignedZeroInfNanPreserve
+                        | RoundingModeRTE
+                        | RoundingModeRTZ
+                );
+                let repeats = earlier.is_some_and(|earlier| {
+                    stages(mode).is_some()
+                        || !is_by_width && op == Op::ExecutionMode && self.is_shader
+                        || earlier == operands && self.is_shader
+                });
+                require(!repeats, "is given twice")
             }
             _ => Ok(()),
         }
     }
 
     fn may_be_listed(&self, id: Id) -> bool {
-        let variable = self
-            .module
-            .definition(id)
-            .filter(|it| it.is(Op::Variable) || it.is(Op::UntypedVariableKHR));
+        let variable = self.module.definition(id).filter(|it| it.is_variable());
         variable.and_then(|it| it.arguments().first()).is_some_and(|&class| {
             self.module.header.version >= Version::V1_4
                 || class == StorageClass::Input as u32
@@ -110,15 +161,73 @@ impl<'m> Validator<'m> {
         })
     }
 
-    pub(super) fn check_needed_modes(&self) -> Result<(), (Entry<'m>, &'static str)> {
-        for &(entry, stage, function) in &self.entry_points.all {
-            let modes = &self.entry_points.functions[&function].1;
-            let has_one =
-                |set: &&[ExecutionMode]| set.iter().filter(|&it| modes.contains(it)).count() == 1;
-            let fault = "lacks an execution mode that its stage needs, or has two that conflict";
-            require(needed_modes(stage).iter().all(has_one), fault)
-                .map_err(|fault| (entry, fault))?;
+    /// The operands of an entry point's mode.
+    pub(super) fn mode(&self, point: &EntryPoint, mode: ExecutionMode) -> Option<&'m [u32]> {
+        self.entry_points.modes.get(&(point.function, mode)).copied()
+    }
+
+    fn count_modes(&self, point: &EntryPoint, modes: &[ExecutionMode]) -> usize {
+        modes.iter().filter(|&&mode| self.mode(point, mode).is_some()).count()
+    }
+
+    pub(super) fn stages_with_modes(&self, point: &EntryPoint) -> Stages {
+        let (modes, lack) = match point.stage {
+            FRAGMENT => (INTERLOCKS, NO_INTERLOCK),
+            _ => (DERIVATIVES, NO_DERIVATIVES),
+        };
+        point.stage | if self.count_modes(point, modes) == 0 { lack } else { 0 }
+    }
+
+    /// The rules on a body that rest on how the module declares itself.
+    pub(super) fn check_against_modes(&self, call: Call) -> Verdict {
+        match (call.info.op, &self.entry_points.all[..]) {
+            (Op::SetMeshOutputsEXT, [point]) => {
+                let fits = |(place, mode)| {
+                    let most = self.mode(point, mode).and_then(<[_]>::first);
+                    call.number(place) <= Some(most.map_or(u64::MAX, |&it| it.into()))
+                };
+                require(
+                    (1..).zip([OutputVertices, OutputPrimitivesEXT]).all(fits),
+                    "sets more outputs than the execution modes allow",
+                )
+            }
+            // A kernel gets this capability from an operand that is meant for shaders.
+            (Op::BranchConditional | Op::Switch, _)
+                if !self.is_shader && self.has(Capability::Shader) =>
+            {
+                require(
+                    call.entry
+                        .previous()
+                        .is_some_and(|it| it.is(Op::LoopMerge) || it.is(Op::SelectionMerge)),
+                    "is not structured, in a kernel that uses something of shaders",
+                )
+            }
+            _ => Ok(()),
         }
-        Ok(())
+    }
+
+    pub(super) fn check_entry_point(&self, point: &EntryPoint) -> Verdict {
+        if point.stage == KERNEL {
+            return Ok(());
+        }
+        for (modes, needy) in CHOICES {
+            let count = self.count_modes(point, modes);
+            if count > 1 || count == 0 && point.stage & needy != 0 {
+                let fault =
+                    "lacks an execution mode that its stage needs, or has two that conflict";
+                return Err(format!("{fault}: {modes:?}").into());
+            }
+        }
+        if let Some(&[x, y, z]) = self.mode(point, LocalSize) {
+            let is_grouped = |mode| self.mode(point, mode).is_some();
+            require(
+                (!is_grouped(DerivativeGroupQuadsKHR) || x % 2 == 0 && y % 2 == 0)
+                    && (!is_grouped(DerivativeGroupLinearKHR)
+                        || x.wrapping_mul(y).wrapping_mul(z) % 4 == 0),
+                "has a workgroup size that does not divide into groups for derivatives",
+            )?;
+        }
+        let function = self.module.definition(point.function).and_then(Entry::as_function);
+        require(function.is_none_or(|it| it.parameters().next().is_none()), "has parameters")
     }
 }

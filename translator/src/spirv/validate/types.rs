@@ -1,22 +1,21 @@
 //! What types, constants and variables may be made of.
 
+use super::facts::Holds;
+use super::images::{FOR_STORAGE, Image};
+use super::shapes::{INT, Shape, class_of};
 use super::{Validator, Verdict, require};
-use crate::spirv::spec::{Capability, Op, Scope};
-use crate::spirv::{Entry, Id};
+use crate::spirv::spec::{BuiltIn, Capability, Decoration, Dim, Op, Scope, StorageClass};
+use crate::spirv::{Entry, Id, Type, Version};
 
 const NUMBERS: &[Op] = &[Op::TypeInt, Op::TypeFloat];
 
-impl Validator<'_> {
+impl<'m> Validator<'m> {
     fn is(&self, id: Id, ops: &[Op]) -> bool {
         self.module.definition(id).and_then(Entry::op).is_some_and(|op| ops.contains(&op))
     }
 
     fn can_be_held(&self, id: Id) -> bool {
         self.module.ty(id).is_some() && !self.is(id, &[Op::TypeVoid, Op::TypeFunction])
-    }
-
-    fn number(&self, id: Id) -> Option<u64> {
-        self.module.value(id)?.constant_bits()
     }
 
     pub(super) fn check_type(&self, entry: Entry, op: Op) -> Verdict {
@@ -49,11 +48,31 @@ impl Validator<'_> {
             }
             (Op::TypePointer, &[_, pointee]) => module.ty(pointee).is_some(),
             (Op::TypeImage, &[texel, _, depth, arrayed, multisampled, sampled, ..]) => {
+                let image = entry.as_type().and_then(Image::of).filter(|_| self.is_shader);
+                image.map_or(Ok(()), |it| self.check_image_type(it))?;
                 (self.is(texel, NUMBERS) || self.is(texel, &[Op::TypeVoid]))
                     && depth.max(sampled) <= 2
                     && arrayed.max(multisampled) <= 1
             }
-            (Op::TypeSampledImage, &[image]) => self.is(image, &[Op::TypeImage]),
+            (Op::TypeSampledImage, &[image]) => {
+                let can_be_sampled = |it: Image| {
+                    it.purpose != FOR_STORAGE
+                        && (it.dim != Dim::DimBuffer || module.header.version < Version::V1_6)
+                };
+                self.is(image, &[Op::TypeImage])
+                    && module.ty(image).and_then(Image::of).is_some_and(can_be_sampled)
+            }
+            (Op::TypeBufferEXT, &[class]) => {
+                [StorageClass::Uniform as u32, StorageClass::StorageBuffer as u32].contains(&class)
+            }
+            (Op::TypeVectorIdEXT, &[element, len]) => {
+                self.is(element, &[Op::TypeInt, Op::TypeFloat, Op::TypeBool])
+                    && self.number(len) != Some(0)
+            }
+            (Op::TypeTensorARM, &[element, ref rest @ ..]) => {
+                self.is(element, &[Op::TypeInt, Op::TypeFloat, Op::TypeBool])
+                    && rest.first().is_none_or(|&rank| self.number(rank) != Some(0))
+            }
             (Op::TypeCooperativeMatrixKHR, &[component, scope, ..]) => {
                 let is_group =
                     |scope| scope == Scope::Subgroup as u64 || scope == Scope::Workgroup as u64;
@@ -65,10 +84,10 @@ impl Validator<'_> {
     }
 
     #[inline]
-    pub(super) fn check_value(&self, entry: Entry, op: Op) -> Verdict {
+    pub(super) fn check_value(&self, entry: Entry<'m>, op: Op) -> Verdict {
         let Some(value) = entry.as_value() else { return Ok(()) };
         let ty = value.ty().ok_or("has no type")?;
-        let type_of = |&id: &Id| self.module.value(id).and_then(|it| it.ty());
+        let type_of = |&id: &Id| self.type_of(id);
         let fits = match (op, entry.arguments()) {
             (
                 Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse,
@@ -98,6 +117,85 @@ impl Validator<'_> {
             }
             _ => true,
         };
-        require(fits, "does not fit its type")
+        require(fits, "does not fit its type")?;
+        match (class_of(ty).filter(|_| entry.is_variable()), ty.pointee()) {
+            _ if !self.is_shader => Ok(()),
+            (Some(class), Some(held)) => self.check_shader_variable(entry, class, held),
+            (Some(_), None) => Ok(()),
+            (None, _) => self.check_shader_constant(entry, ty),
+        }
+    }
+
+    fn check_shader_constant(&self, constant: Entry, ty: Type) -> Verdict {
+        require(
+            !self.holds(ty, Holds::STORED_ONLY),
+            "needs the capability Int8, Int16 or Float16 for its narrow numbers",
+        )?;
+        let is_size = self.notes.of(constant).built_in() == Some(BuiltIn::WorkgroupSize);
+        let has_zero = || {
+            constant.is(Op::ConstantNull)
+                || constant.arguments().iter().any(|&it| self.number(it) == Some(0))
+        };
+        require(
+            !is_size || Shape::Of(INT, 32, 3).fits(ty) && !has_zero(),
+            "is no size of a workgroup",
+        )
+    }
+
+    fn check_shader_variable(
+        &self,
+        variable: Entry,
+        class: StorageClass,
+        held: Type<'m>,
+    ) -> Verdict {
+        use StorageClass::*;
+        let notes = self.notes.of(variable);
+        let is_end = matches!(class, Input | Output);
+        require(
+            is_end || !notes.has(Decoration::Component),
+            "is no input or output, and can have no Component",
+        )?;
+        let is_built_in = notes.has(Decoration::BuiltIn) || self.holds(held, Holds::BUILT_IN);
+        let is_in_buffer = matches!(
+            class,
+            Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR | UniformConstant
+        );
+        require(
+            !self.holds(held, Holds::BOOL) || !is_in_buffer && (!is_end || is_built_in),
+            "is seen from outside, and cannot hold a boolean",
+        )?;
+        require(
+            !matches!(class, Generic | PhysicalStorageBuffer),
+            "is in a storage class that has no variables",
+        )?;
+        let of_struct = self.notes.of(*self.core_of(held));
+        require(
+            !self.holds(held, Holds::BUILT_IN) || of_struct.has(Decoration::Block),
+            "holds built-ins in a struct that is no Block",
+        )?;
+        let is_buffer = of_struct.has(Decoration::BufferBlock);
+        let by_width = {
+            use Capability::*;
+            match class {
+                StorageBuffer => [StorageBuffer8BitAccess, StorageBuffer16BitAccess],
+                StorageClass::Uniform if is_buffer => {
+                    [UniformAndStorageBuffer8BitAccess, StorageBuffer16BitAccess]
+                }
+                StorageClass::Uniform => {
+                    [UniformAndStorageBuffer8BitAccess, UniformAndStorageBuffer16BitAccess]
+                }
+                PushConstant => [StoragePushConstant8, StoragePushConstant16],
+                Input | Output => [Int8, StorageInputOutput16],
+                Workgroup => [
+                    WorkgroupMemoryExplicitLayout8BitAccessKHR,
+                    WorkgroupMemoryExplicitLayout16BitAccessKHR,
+                ],
+                _ => [Int8, Int16],
+            }
+        };
+        let mut needed = [Holds::STORED_8, Holds::STORED_16].into_iter().zip(by_width);
+        needed.try_for_each(|(width, capability)| {
+            if self.holds(held, width) { self.require_capability(capability) } else { Ok(()) }
+        })
     }
 }

@@ -1,0 +1,180 @@
+//! IR that spells SPIR-V itself gives a valid module or an error.
+
+use spv_translate::spirv::{Module, Version, assemble};
+use spv_translate::{Options, TargetEnv, from_spirv, to_spirv};
+
+/// `sound` is accepted, and each edit of it is refused with these words.
+#[track_caller]
+fn refuses(job: impl Fn(&str) -> Result<(), String>, sound: &str, edits: &[[&str; 3]]) {
+    job(sound).unwrap();
+    for [old, new, words] in edits {
+        assert!(sound.contains(old), "{old}");
+        let error = job(&sound.replace(old, new)).expect_err(&format!("{old} as {new}"));
+        assert!(error.contains(words), "{old} as {new}: {error}");
+    }
+}
+
+fn module(assembly: &str) -> Module {
+    assemble(assembly.as_bytes(), Version::V1_5).unwrap().module
+}
+
+fn for_vulkan(assembly: &str) -> Result<(), String> {
+    module(assembly).validate(true).map_err(|it| it.message)
+}
+
+fn for_any(assembly: &str) -> Result<(), String> {
+    module(assembly).validate(false).map_err(|it| it.message)
+}
+
+fn lift(assembly: &str) -> String {
+    let lifted = from_spirv(&module(assembly).encode(), &Options::default()).unwrap();
+    String::from_utf8(lifted).unwrap()
+}
+
+fn lower(ir: &str) -> Result<(), String> {
+    to_spirv(ir.as_bytes(), &Options::default()).map(drop).map_err(|it| it.to_string())
+}
+
+const FRAGMENT: &str = include_str!("spelled/fragment.spvasm");
+const COMPUTE: &str = include_str!("spelled/compute.spvasm");
+
+#[test]
+fn a_lifted_shader_goes_on_keeping_vulkans_rules() {
+    let edits = [
+        ["!{i32 33, i32 7}", "!{i32 24}", "needs a DescriptorSet and a Binding"],
+        ["i32 35, i32 16}", "i32 35, i32 18}", "in @settings"],
+        ["float, 1, 0, 0, 0, 1, 0)", "float, 0, 0, 0, 0, 1, 0)", "capability Sampled1D"],
+        ["float, 1, 0, 0, 0, 1, 0)", "float, 2, 0, 0, 0, 1, 0)", "needs 3 coordinates"],
+    ];
+    refuses(lower, &lift(FRAGMENT), &edits);
+}
+
+#[test]
+fn a_shader_for_opengl_is_held_to_vulkans_rules_only_on_request() {
+    let ir = lift(&FRAGMENT.replace("OriginUpperLeft", "OriginLowerLeft"));
+    assert!(!ir.contains("spirv.Environment"));
+    lower(&ir).unwrap();
+    let mut options = Options::default();
+    options.target_env = Some(TargetEnv::Vulkan1_3);
+    let error = to_spirv(ir.as_bytes(), &options).unwrap_err();
+    assert!(error.message().contains("an origin that Vulkan lacks"), "{error}");
+}
+
+#[test]
+fn buffers_keep_the_scalar_layout() {
+    let edits = [
+        ["1 Offset 16", "1 Offset 8", "member 1 of `%"],
+        ["1 Offset 16", "1 Offset 8", "an Offset within another member"],
+        ["2 Offset 80", "2 Offset 76", "an Offset within another member"],
+        ["2 Offset 80", "2 Offset 82", "unaligned"],
+        ["2 Offset 80", "2 NonWritable", "needs an Offset"],
+        ["ArrayStride 32", "ArrayStride 28", "less than the size of an element"],
+        ["ArrayStride 32", "ArrayStride 0", "not zero"],
+        ["MatrixStride 16", "MatrixStride 12", "has room for a row or a column"],
+        ["ColMajor", "NonWritable", "needs RowMajor or ColMajor"],
+        ["OpDecorate %Settings Block", "", "a struct that is a Block"],
+    ];
+    refuses(for_vulkan, FRAGMENT, &edits);
+    for_vulkan(&FRAGMENT.replace("1 Offset 16", "1 Offset 12")).unwrap();
+    for_any(&FRAGMENT.replace("1 Offset 16", "1 Offset 8")).unwrap();
+}
+
+#[test]
+fn an_interface_has_its_locations_and_built_ins() {
+    let edits = [
+        ["OpDecorate %uv Location 0", "", "needs a Location"],
+        ["%layer Location 1", "%layer Location 0", "Location 0 that is taken"],
+        ["%layer Component 1", "%layer Component 4", "does not fit into a location"],
+        ["OpDecorate %layer Flat", "", "needs Flat"],
+        ["%layer Flat", "%colour Flat", "is not interpolated"],
+        ["BuiltIn FragCoord", "BuiltIn PointCoord", "a vector of 2 floats of 32 bits"],
+        ["BuiltIn FragCoord", "BuiltIn Position", "no input of this stage"],
+        ["BuiltIn FragCoord", "BuiltIn SampleId", "capability SampleRateShading"],
+        ["%uv Location 0", "%uv Binding 0", "cannot have Binding"],
+    ];
+    refuses(for_vulkan, FRAGMENT, &edits);
+    let shared = FRAGMENT.replace("Location 1", "Location 0").replace("Component 1", "Component 2");
+    for_vulkan(&shared).unwrap();
+}
+
+#[test]
+fn image_operands_fit_their_image() {
+    let edits = [
+        ["Bias %x", "Lod %x", "cannot have the operand Lod"],
+        ["Bias %x", "Bias %one", "one float of 32 bits as operand 4"],
+        ["Bias %x", "Sample %one", "has one too many"],
+        ["Bias %x", "ConstOffset %one", "a vector of 2 integers"],
+        ["ImplicitLod %vec4", "ImplicitLod %vec2", "needs a texel"],
+        ["%sampled %at", "%sampled %x", "needs 2 coordinates"],
+        ["2D 0 0 0 1", "2D 0 0 1 1", "this kind of image"],
+    ];
+    refuses(for_any, FRAGMENT, &edits);
+    let edits = [
+        ["OpCapability ImageBuffer", "OpCapability SampledBuffer", "capability ImageBuffer"],
+        ["2 R32ui", "2 R32f", "does not fit its sampled type"],
+        ["2 R32ui", "2 R32i", "another sign"],
+        ["2 R32ui", "2 Unknown", "StorageImageWriteWithoutFormat"],
+    ];
+    refuses(for_vulkan, COMPUTE, &edits);
+}
+
+#[test]
+fn operands_have_the_types_of_their_instruction() {
+    let edits = [
+        ["Sin %x", "Sin %one", "the type of the result as operand 1"],
+        ["Sin %x", "FindSMsb %x", "must give integers"],
+        ["%matrix %at", "%matrix %texel", "do not fit"],
+        ["%position 0", "%position 4", "do not fit"],
+        ["%settings %one %one", "%settings %one", "do not lead to the type"],
+        ["OpStore %colour", "OpStore %coord", "can only be read"],
+    ];
+    refuses(for_any, FRAGMENT, &edits);
+    let edits = [
+        ["%uint %sub %c16 %c16 %c1", "%uint %sub %c2 %c16 %c1", "do not fit"],
+        ["%a %b %c", "%b %a %c", "do not fit"],
+        [" PackedVectorFormat4x8Bit", "", "do not fit"],
+        ["Reduce %dot", "ClusteredReduce %dot", "a constant"],
+    ];
+    refuses(for_any, COMPUTE, &edits);
+}
+
+#[test]
+fn a_stage_runs_only_what_it_can() {
+    let edits = [
+        ["OpNop", "%d = OpDPdx %float %half", "groups invocations for derivatives"],
+        ["OpNop", "%h = OpIsHelperInvocationEXT %bool", "a stage that cannot run it"],
+        ["OpExecutionMode %main LocalSize 32 1 1", "", "needs the execution mode LocalSize"],
+        ["Barrier %c2 %c2 %order", "Barrier %c2 %c0 %order", "CrossDevice"],
+        ["Barrier %c2 %c2 %order", "Barrier %c2 %c2 %c2", "or neither"],
+    ];
+    refuses(for_vulkan, COMPUTE, &edits);
+}
+
+#[test]
+fn a_kernel_that_spells_too_much_is_refused() {
+    let sound = r#"
+        target triple = "spir64"
+        declare i32 @__spirv_AtomicLoad(ptr addrspace(1), i32, i32)
+        declare i32 @__spirv_AtomicCompareExchange(ptr addrspace(1), i32, i32, i32, i32, i32)
+        declare float @__spirv_glsl_Sin(float)
+        declare void @__spirv_ocl_vstore_half(float, i64, ptr addrspace(3))
+        define spir_kernel void @k(ptr addrspace(1) %p, ptr addrspace(3) %q, float %x) {
+          %a = getelementptr i32, ptr addrspace(1) %p, i64 1, !spirv.Decorations !{!0, !1}
+          %b = call i32 @__spirv_AtomicLoad(ptr addrspace(1) %a, i32 1, i32 514)
+          %c = call i32 @__spirv_AtomicCompareExchange(ptr addrspace(1) %p, i32 1, i32 4, i32 0, i32 %b, i32 7)
+          %y = call float @__spirv_glsl_Sin(float %x)
+          call void @__spirv_ocl_vstore_half(float %y, i64 0, ptr addrspace(3) %q)
+          ret void
+        }
+        !0 = !{i32 6442, i32 0, i32 1}
+        !1 = !{i32 6442, i32 1, i32 0}"#;
+    let edits = [
+        ["i32 1, i32 514", "i32 1, i32 516", "an access that it does not make"],
+        ["i32 1, i32 514", "i32 5, i32 514", "Vulkan's memory model"],
+        ["i32 4, i32 0", "i32 4, i32 2", "orders more when it fails"],
+        ["float", "double", "in @k"],
+        ["addrspace(3)", "addrspace(2)", "can only be read"],
+        ["6442, i32 1", "6442, i32 0", "conflicts with another decoration"],
+    ];
+    refuses(lower, sound, &edits);
+}

@@ -1,0 +1,143 @@
+//! What the variables of each storage class may hold, and the decorations that they need.
+
+use crate::spirv::spec::StorageClass::{self, *};
+use crate::spirv::spec::{Capability, Decoration, Dim, Op};
+use crate::spirv::validate::facts::Holds;
+use crate::spirv::validate::images::Image;
+use crate::spirv::validate::shapes::{class_of, is_array};
+use crate::spirv::validate::{Validator, Verdict, require};
+use crate::spirv::{Entry, Type, Version};
+
+const RESOURCES: &[StorageClass] = &[UniformConstant, Uniform, StorageBuffer, TileAttachmentQCOM];
+
+/// The storage classes whose variables may have these decorations.
+const DECORATED: [(&[Decoration], &[StorageClass]); 6] = {
+    use Decoration::{Binding, Centroid, DescriptorSet, Flat, Index, InputAttachmentIndex};
+    use Decoration::{Invariant, Location, NoPerspective, PerVertexKHR, Sample};
+    [
+        (&[Binding, DescriptorSet], RESOURCES),
+        (&[InputAttachmentIndex], &[UniformConstant]),
+        (&[Flat, NoPerspective, Centroid, Sample, Invariant], &[Input, Output]),
+        (&[Index], &[Output]),
+        (&[PerVertexKHR], &[Input]),
+        (
+            &[Location],
+            &[
+                Input,
+                Output,
+                RayPayloadKHR,
+                IncomingRayPayloadKHR,
+                HitAttributeKHR,
+                CallableDataKHR,
+                IncomingCallableDataKHR,
+                ShaderRecordBufferKHR,
+                HitObjectAttributeNV,
+                HitObjectAttributeEXT,
+                TileImageEXT,
+            ],
+        ),
+    ]
+};
+
+impl<'m> Validator<'m> {
+    pub(super) fn check_variable_for_vulkan(&self, variable: Entry<'m>) -> Verdict {
+        let Some(pointer) = variable.as_value().and_then(|it| it.ty()) else { return Ok(()) };
+        let (Some(class), notes) = (class_of(pointer), self.notes.of(variable)) else {
+            return Ok(());
+        };
+        for (decorations, classes) in DECORATED {
+            if let Some(it) =
+                decorations.iter().find(|&&it| notes.has(it) && !classes.contains(&class))
+            {
+                return Err(format!("is in a storage class that cannot have {it:?}").into());
+            }
+        }
+        let is_heap = notes.has(Decoration::BuiltIn) && variable.is(Op::UntypedVariableKHR);
+        require(
+            is_heap || !notes.has(Decoration::BuiltIn) || matches!(class, Input | Output),
+            "is a built-in, and must be an input or an output",
+        )?;
+        require(
+            is_heap
+                || !RESOURCES.contains(&class)
+                || notes.has(Decoration::DescriptorSet) && notes.has(Decoration::Binding),
+            "needs a DescriptorSet and a Binding",
+        )?;
+        let given = || self.module.ty(*variable.arguments().get(1)?);
+        let Some(ty) = pointer.pointee().or_else(given) else { return Ok(()) };
+        require(
+            variable.is(Op::UntypedVariableKHR)
+                || variable.arguments().len() == 1
+                || matches!(class, Output | Private | Function | Workgroup),
+            "is in a storage class that can have no initialiser",
+        )?;
+        self.check_component(ty, notes)?;
+        self.check_content(class, ty)?;
+        let is_attachment =
+            Image::of(self.core_of(ty)).is_some_and(|it| it.dim == Dim::DimSubpassData);
+        require(
+            is_attachment || !notes.has(Decoration::InputAttachmentIndex),
+            "is no input attachment",
+        )
+    }
+
+    fn check_content(&self, class: StorageClass, ty: Type<'m>) -> Verdict {
+        let is_listed = RESOURCES.contains(&class) && is_array(ty);
+        let one = ty.member(0).filter(|_| is_listed).unwrap_or(ty);
+        if is_listed && ty.is(Op::TypeRuntimeArray) {
+            self.require_capability(Capability::RuntimeDescriptorArray)?;
+        }
+        let notes = self.notes.of(*one);
+        let (is_block, is_buffer) =
+            (notes.has(Decoration::Block), notes.has(Decoration::BufferBlock));
+        let may_be_open = matches!(class, StorageBuffer | Uniform);
+        require(
+            may_be_open || !self.holds(one, Holds::RUNTIME_ARRAY),
+            "is in a storage class that cannot hold a runtime array",
+        )?;
+        require(
+            !self.holds(ty, Holds::COOPERATIVE) || matches!(class, Function | Private),
+            "is in a storage class that cannot hold a cooperative matrix",
+        )?;
+        require(
+            !self.holds(ty, Holds::BUILT_IN) || matches!(class, Input | Output),
+            "holds built-ins, and must be an input or an output",
+        )?;
+        if self.holds(ty, Holds::POINTER) {
+            let class = class_of(self.core_of(ty));
+            require(
+                matches!(class, None | Some(StorageBuffer | Workgroup)),
+                "cannot hold this pointer",
+            )?;
+            self.require_variable_pointers(class.or(Some(StorageBuffer)))?;
+        }
+        match class {
+            Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR => {
+                require(
+                    is_block || is_buffer && class == Uniform,
+                    "must hold a struct that is a Block",
+                )?;
+                self.require_layout(one)
+            }
+            Workgroup if is_block => {
+                self.require_capability(Capability::WorkgroupMemoryExplicitLayoutKHR)?;
+                self.require_layout(one)
+            }
+            UniformConstant => require(
+                self.holds(one, Holds::HANDLE)
+                    && one.member(0).is_none()
+                    && !self.holds(ty, Holds::LAYOUT),
+                "must hold an image, a sampler or the like, or one array of them with no stride",
+            ),
+            Private | Function if self.module.header.version <= Version::V1_4 => Ok(()),
+            Workgroup | Private | Function => require(
+                !self.holds(ty, Holds::LAYOUT),
+                "is in a storage class whose types can have no offsets, strides or Block",
+            ),
+            CrossWorkgroup | Generic | AtomicCounter => {
+                Err("is in a storage class that Vulkan lacks".into())
+            }
+            _ => Ok(()),
+        }
+    }
+}
