@@ -54,8 +54,7 @@ fn a_shader_for_opengl_is_held_to_vulkans_rules_only_on_request() {
     let ir = lift(&FRAGMENT.replace("OriginUpperLeft", "OriginLowerLeft"));
     assert!(!ir.contains("spirv.Environment"));
     lower(&ir).unwrap();
-    let mut options = Options::default();
-    options.target_env = Some(TargetEnv::Vulkan1_3);
+    let options = Options { target_env: Some(TargetEnv::Vulkan1_3), ..Options::default() };
     let error = to_spirv(ir.as_bytes(), &options).unwrap_err();
     assert!(error.message().contains("an origin that Vulkan lacks"), "{error}");
 }
@@ -86,7 +85,7 @@ fn an_interface_has_its_locations_and_built_ins() {
         ["%layer Location 1", "%layer Location 0", "Location 0 that is taken"],
         ["%layer Component 1", "%layer Component 4", "does not fit into a location"],
         ["OpDecorate %layer Flat", "", "needs Flat"],
-        ["%layer Flat", "%colour Flat", "is not interpolated"],
+        ["%layer Flat", "%layer Flat\nOpDecorate %colour Flat", "is not interpolated"],
         ["BuiltIn FragCoord", "BuiltIn PointCoord", "a vector of 2 floats of 32 bits"],
         ["BuiltIn FragCoord", "BuiltIn Position", "no input of this stage"],
         ["BuiltIn FragCoord", "BuiltIn SampleId", "capability SampleRateShading"],

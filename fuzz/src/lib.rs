@@ -7,9 +7,6 @@ pub mod stream;
 pub mod tokens;
 pub mod words;
 
-use std::mem;
-use std::ptr::null_mut;
-
 use fastrand::Rng;
 // The container of bitcode names these from the root of its crate.
 use spv_translate::ir::{Error, Location, Result, limits};
@@ -21,7 +18,7 @@ pub type Mutator = fn(input: &[u8], donor: &[u8], &mut Rng) -> Option<Vec<u8>>;
 #[macro_export]
 macro_rules! target {
     ($pipeline:path, $mutator:path) => {
-        libfuzzer_sys::fuzz_target!(init: $crate::add_signal_stack(), |input: &[u8]| $pipeline(input));
+        libfuzzer_sys::fuzz_target!(|input: &[u8]| $pipeline(input));
         libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, most: usize, seed: u32| {
             let input = data[..size].to_vec();
             // One time in eight, bytes are damaged with no regard for the form.
@@ -36,19 +33,6 @@ macro_rules! target {
             $crate::mutate($mutator, input, donor, out, seed).unwrap_or(0)
         });
     };
-}
-
-/// Without a stack of its own, libFuzzer's handler cannot save an input that used up the stack.
-pub fn add_signal_stack() {
-    let room = vec![0u8; 1 << 20].leak();
-    let stack = libc::stack_t { ss_sp: room.as_mut_ptr().cast(), ss_flags: 0, ss_size: room.len() };
-    // SAFETY: the room is never freed, and a zeroed action is the default one. libFuzzer keeps the
-    // flag when it puts its handler in.
-    let statuses = unsafe {
-        let action = libc::sigaction { sa_flags: libc::SA_ONSTACK, ..mem::zeroed() };
-        [libc::sigaltstack(&stack, null_mut()), libc::sigaction(libc::SIGSEGV, &action, null_mut())]
-    };
-    assert_eq!(statuses, [0, 0], "the system takes a signal stack");
 }
 
 /// Writes a mutated input to `out` and gives its length, if it fits.

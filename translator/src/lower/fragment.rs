@@ -264,6 +264,11 @@ impl Fragment {
         grammar::opcode(u32::from_le_bytes(*self.code.words.first()?) as u16).map(|info| info.op)
     }
 
+    /// `None` unless it declares a variable.
+    pub fn storage_class(&self) -> Option<u32> {
+        matches!(self.first_op()?, Op::Variable | Op::UntypedVariableKHR).then(|| self.code.word(3))
+    }
+
     pub fn mark(&self) -> Mark {
         let (code, notes) = (self.code.words.len(), self.notes.words.len());
         Mark { code, notes, needs: self.needs.len(), locals: self.locals }

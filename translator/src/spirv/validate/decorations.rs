@@ -93,8 +93,9 @@ impl Notes {
 pub struct AllNotes {
     by_target: HashMap<(Id, Option<u32>), Notes>,
     pub has_workgroup_size: bool,
-    /// The target of the latest decorations, and what tells each of them apart.
-    latest: ((Id, Option<u32>), SmallVec<[(Decoration, u32); 8]>),
+    latest_target: (Id, Option<u32>),
+    /// What tells apart the decorations that it has so far.
+    latest: SmallVec<[(Decoration, u32); 8]>,
 }
 
 impl AllNotes {
@@ -121,8 +122,8 @@ impl AllNotes {
             CacheControlLoadINTEL | CacheControlStoreINTEL => (decoration, operand),
             _ => (decoration, 0),
         };
-        let (latest, seen) = &mut self.latest;
-        if std::mem::replace(latest, target) != target {
+        let seen = &mut self.latest;
+        if std::mem::replace(&mut self.latest_target, target) != target {
             seen.clear();
         }
         seen.push(key);

@@ -159,8 +159,7 @@ impl<'m> Validator<'m> {
             (UntypedAccessChainKHR | UntypedArrayLengthKHR, _) => {
                 let given = call.operands.first().and_then(|&id| self.module.ty(id));
                 let is_laid_out = |&ty: &Type| {
-                    !self.holds(ty, Holds::HANDLE)
-                        && !(is_array(ty) && self.holds(ty, Holds::BLOCK))
+                    !(self.holds(ty, Holds::HANDLE) || is_array(ty) && self.holds(ty, Holds::BLOCK))
                 };
                 given.filter(is_laid_out).map_or(Ok(()), |ty| self.require_layout(ty))
             }
