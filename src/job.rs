@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use spv_ir::upgrade::Rules;
-use spv_ir::{Error, Module, Result, bitcode, limits, named_enum, text};
+use spv_ir::{Error, Module, Result, bitcode, limits, named_enum, parallel, text};
 use spv_translator::legalize::{self, Pass};
 use spv_translator::{Binary, Options, Target, Trace, spirv};
 
@@ -73,7 +73,7 @@ impl<'a> Job<'a> {
     pub fn draft(
         &mut self,
         action: &Action,
-        input: impl Deref<Target = [u8]>,
+        input: impl Deref<Target = [u8]> + Send,
         format: Option<Format>,
     ) -> Result<Draft> {
         if input.len() > limits::INPUT_BYTES {
@@ -139,11 +139,10 @@ impl<'a> Job<'a> {
         Ok(texts.join(&b"\n; ---- and back ----\n\n"[..]).into())
     }
 
-    fn read_ir(&mut self, input: impl Deref<Target = [u8]>) -> Result<Module> {
+    fn read_ir(&mut self, input: impl Deref<Target = [u8]> + Send) -> Result<Module> {
         let read = if bitcode::is_bitcode(&input) { bitcode::read } else { text::parse };
         let module = self.trace.time("read", || read(&input))?;
-        drop(input);
-        self.upgraded(module)
+        while_freeing(input, || self.upgraded(module))
     }
 
     pub(crate) fn lower_built(&mut self, module: Module) -> Result<Output> {
@@ -211,15 +210,14 @@ impl<'a> Job<'a> {
     }
 
     /// Reads SPIR-V as a binary or as assembly, and places the errors of `job` in whichever it was.
-    fn with_spirv<T>(
+    fn with_spirv<T: Send>(
         &mut self,
-        input: impl Deref<Target = [u8]>,
-        job: impl FnOnce(&mut Self, &mut spirv::Module) -> Result<T>,
+        input: impl Deref<Target = [u8]> + Send,
+        job: impl FnOnce(&mut Self, &mut spirv::Module) -> Result<T> + Send,
     ) -> Result<T> {
         if !spirv::is_assembly(&input) {
             let mut module = self.trace.time("decode", || spirv::Module::decode(&input))?;
-            drop(input);
-            return job(self, &mut module);
+            return while_freeing(input, || job(self, &mut module));
         }
         let assembled = self
             .trace
@@ -231,7 +229,7 @@ impl<'a> Job<'a> {
         self.with_spirv(input, |_, module| Ok(text(module).into_bytes().into()))
     }
 
-    fn lift(&mut self, input: impl Deref<Target = [u8]>) -> Result<Module> {
+    fn lift(&mut self, input: impl Deref<Target = [u8]> + Send) -> Result<Module> {
         self.with_spirv(input, |job, module| {
             let Options { spec_constants, fix_spec_constants, preserve_auxdata, .. } = job.options;
             if *fix_spec_constants || !spec_constants.is_empty() {
@@ -275,6 +273,17 @@ impl<'a> Job<'a> {
         })?;
         Ok(Draft::of_pieces(pieces, ()))
     }
+}
+
+/// Giving back the pages of a large input takes long enough to be done beside the next step.
+fn while_freeing<I: Deref<Target = [u8]> + Send, T: Send>(
+    input: I,
+    step: impl FnOnce() -> T + Send,
+) -> T {
+    /// Freeing this many takes as long as translating an instruction.
+    const BYTES_PER_WORK: usize = 200;
+    let work = if std::mem::needs_drop::<I>() { input.len() / BYTES_PER_WORK } else { 0 };
+    parallel::both(work, || drop(input), step).1
 }
 
 fn wrong_format(language: &str, format: Format, others: &str) -> Error {

@@ -32,8 +32,8 @@ impl Draft {
         Self { unprinted: Some((Box::new(module), version)), ..Self::of_pieces(Vec::new(), ()) }
     }
 
-    /// All the pieces, which are printed now if need be.
-    pub fn pieces(&mut self) -> Result<&[Vec<u8>]> {
+    /// Prints what is left to print, after which nothing is refused. Gives all the pieces.
+    pub fn print(&mut self) -> Result<&[Vec<u8>]> {
         if let Some((module, version)) = &self.unprinted {
             let pieces = text::print(module, *version)?;
             *self = Self::of_pieces(pieces, self.unprinted.take());
@@ -42,19 +42,19 @@ impl Draft {
     }
 
     /// Gives `take` the pieces in order, as they are printed. That is quicker than
-    /// [`Draft::pieces`] and takes less memory, but an error may come after some of them.
+    /// [`Draft::print`] and takes less memory, but an error may come after some of them.
     pub fn stream<E: From<Error> + Send>(
         &self,
-        mut take: impl FnMut(&[Vec<u8>]) -> Result<(), E> + Send,
+        mut take: impl FnMut(&[u8]) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         match &self.unprinted {
-            Some((module, version)) => text::stream(module, *version, |piece| take(&[piece])),
-            None => take(&self.output.pieces),
+            Some((module, version)) => text::stream(module, *version, |piece| take(&piece)),
+            None => self.output.pieces.iter().try_for_each(|piece| take(piece)),
         }
     }
 
     pub(crate) fn finish(mut self) -> Result<Output> {
-        self.pieces()?;
+        self.print()?;
         Ok(self.output)
     }
 }

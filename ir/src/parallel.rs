@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::iter::from_fn;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use rayon::prelude::*;
+
 /// Starting threads costs about as much as handling this many instructions.
 const INSTRUCTIONS_WORTH_THREADS: usize = 10_000;
 
@@ -129,6 +131,15 @@ pub fn both<A: Send, B: Send>(
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
     if work < INSTRUCTIONS_WORTH_THREADS { (first(), second()) } else { rayon::join(first, second) }
+}
+
+/// Appends items, on many threads if they would fault in many pages.
+pub fn extend<T: Send>(list: &mut Vec<T>, count: usize, make: fn() -> T) {
+    if threads_for(count, 0) > 1 {
+        list.par_extend((0..count).into_par_iter().map(|_| make()));
+    } else {
+        list.extend((0..count).map(|_| make()));
+    }
 }
 
 /// As [`map`], for jobs that can fail.

@@ -29,7 +29,7 @@ impl Item {
     /// Prints all first, so that a refusal leaves no subfolder behind, and so that no thread takes
     /// up another file while it holds back signals.
     fn save(&self, output: &Path, draft: &mut Draft) -> Result<()> {
-        draft.pieces()?;
+        draft.print()?;
         if let Some(parent) = output.parent().filter(|_| self.output.components().count() > 1) {
             fs::create_dir_all(parent)
                 .with_context(|| format!("cannot make {}", parent.display()))?;

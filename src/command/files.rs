@@ -1,7 +1,7 @@
 //! Reads inputs, and writes outputs so that a file appears whole or not at all.
 
 use std::fs::{self, File, Metadata};
-use std::io::{self, IoSlice, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -71,8 +71,10 @@ pub fn write(path: Option<&Path>, draft: &mut Draft) -> Result<()> {
         Some(path) => {
             replace(path, draft).with_context(|| format!("cannot write {}", path.display()))
         }
-        None => write_pieces(&mut io::stdout().lock(), draft.pieces()?)
-            .context("cannot write to standard output"),
+        None => {
+            draft.print()?;
+            write_draft(io::stdout(), draft).context("cannot write to standard output")
+        }
     }
 }
 
@@ -84,11 +86,11 @@ fn replace(path: &Path, draft: &mut Draft) -> Result<()> {
     let is_replaceable = old.as_ref().is_none_or(Metadata::is_file);
     let Some(path) = behind_links(path).filter(|_| is_replaceable) else {
         // A device, a pipe or a file that our parent holds open must stay what it is.
-        let pieces = draft.pieces()?;
-        return Ok(write_pieces(&mut File::create(path)?, pieces)?);
+        draft.print()?;
+        return write_draft(File::create(path)?, draft);
     };
     // Only threads gain from writing text while they print it.
-    let printed = if rayon::current_thread_index().is_some() { &[] } else { draft.pieces()? };
+    let printed = if rayon::current_thread_index().is_some() { &[] } else { draft.print()? };
     #[cfg(unix)]
     let len = printed.iter().map(Vec::len).sum();
     let write = || write_and_rename(&path, old, draft);
@@ -102,7 +104,7 @@ fn write_and_rename(path: &Path, old: Option<Metadata>, draft: &Draft) -> Result
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     // Opened by us, so that it gets the permissions of any new file and not private ones.
     let mut new = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-    draft.stream(|pieces| anyhow::Ok(write_pieces(new.as_file_mut(), pieces)?))?;
+    write_draft(new.as_file_mut(), draft)?;
     if let Some(old) = old {
         new.as_file().set_permissions(old.permissions())?;
         #[cfg(target_os = "linux")]
@@ -125,17 +127,14 @@ fn behind_links(path: &Path) -> Option<PathBuf> {
     steps.try_fold(PathBuf::new(), |_, step| (!is_descriptor(&step)).then_some(step))
 }
 
-fn write_pieces(out: &mut impl Write, pieces: &[Vec<u8>]) -> io::Result<()> {
-    let mut slices: Vec<IoSlice> =
-        pieces.iter().filter(|piece| !piece.is_empty()).map(|piece| IoSlice::new(piece)).collect();
-    let mut rest = &mut slices[..];
-    while !rest.is_empty() {
-        match out.write_vectored(rest) {
-            Ok(0) => return Err(io::ErrorKind::WriteZero.into()),
-            Ok(written) => IoSlice::advance_slices(&mut rest, written),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    out.flush()
+/// A larger write makes the kernel cache the file in larger blocks, which are slow to come by.
+const WRITE_BYTES: usize = 64 << 10;
+
+/// Requires: a draft that goes where it cannot be taken back has been printed.
+fn write_draft(out: impl Write + Send, draft: &Draft) -> Result<()> {
+    let mut out = BufWriter::with_capacity(WRITE_BYTES, out);
+    draft.stream(|piece| {
+        anyhow::Ok(piece.chunks(WRITE_BYTES).try_for_each(|it| out.write_all(it))?)
+    })?;
+    Ok(out.flush()?)
 }

@@ -1,7 +1,7 @@
 //! Tunes glibc's allocator for large jobs. Faulting in small pages takes a fifth of their time.
 
 use std::env;
-use std::fs::Metadata;
+use std::fs::{self, Metadata};
 use std::hint::black_box;
 use std::path::PathBuf;
 use std::process::Command;
@@ -17,13 +17,23 @@ const IS_TUNED: &str = "SPV_TRANSLATE_TUNED";
 /// Starting again takes nearly a millisecond, which a smaller input does not win back.
 const LARGE_INPUT: u64 = 512 << 10;
 
+/// The size, as a power of two of pages, from which free blocks go back to a virtual machine's host.
+const RETURNED_ORDER: &str = "/sys/module/page_reporting/parameters/page_reporting_order";
+
+/// A free huge page that the host has taken back costs six times as much as its small pages do.
+pub fn huge_pages_pay() -> bool {
+    const LARGEST_BLOCK: u32 = 10;
+    let order = fs::read_to_string(RETURNED_ORDER).ok().and_then(|it| it.trim().parse().ok());
+    order.is_none_or(|order: u32| order > LARGEST_BLOCK)
+}
+
 /// Starts this process again with [`TUNABLES`], if any input is large or a folder. It returns if
-/// that was done before, if the user has tuned glibc, or if it fails.
+/// they would not pay, if that was done before, if the user has tuned glibc, or if it fails.
 ///
 /// Requires: nothing has been read that cannot be read twice.
 pub fn restart_with_huge_pages(inputs: &[PathBuf]) {
     let is_large = |file: Metadata| file.is_dir() || file.len() >= LARGE_INPUT;
-    if !inputs.iter().any(|input| input.metadata().is_ok_and(is_large)) {
+    if !inputs.iter().any(|input| input.metadata().is_ok_and(is_large)) || !huge_pages_pay() {
         return;
     }
     let is_tuned = [IS_TUNED, "GLIBC_TUNABLES"].iter().any(|name| env::var_os(name).is_some());

@@ -9,6 +9,8 @@ use memmap2::{Advice, MmapMut};
 use rayon::prelude::*;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
+use super::heap::huge_pages_pay;
+
 const HUGE_PAGE: usize = 2 << 20;
 
 /// A file's bytes, at the start of a whole number of huge pages.
@@ -25,17 +27,20 @@ impl Deref for Pages {
     }
 }
 
-/// Reads into huge pages, on all threads. Faulting in small ones takes longer than the reading.
+/// Reads on all threads, since faulting in the pages takes longer than the reading.
 pub fn read_large(file: &File, len: usize) -> Option<Pages> {
     if len < HUGE_PAGE {
         return None;
     }
     let mut bytes = MmapMut::map_anon(len.next_multiple_of(HUGE_PAGE)).ok()?;
-    // Without huge pages the memory works all the same.
-    let _ = bytes.advise(Advice::HugePage);
+    let piece = if huge_pages_pay() && bytes.advise(Advice::HugePage).is_ok() {
+        HUGE_PAGE
+    } else {
+        HUGE_PAGE / 8
+    };
     let read =
-        |(place, chunk): (usize, &mut [u8])| file.read_exact_at(chunk, (place * HUGE_PAGE) as u64);
-    bytes[..len].par_chunks_mut(HUGE_PAGE).enumerate().try_for_each(read).ok()?;
+        |(place, chunk): (usize, &mut [u8])| file.read_exact_at(chunk, (place * piece) as u64);
+    bytes[..len].par_chunks_mut(piece).enumerate().try_for_each(read).ok()?;
     Some(Pages { bytes, len })
 }
 

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 use super::{Field, Module, NodeKind, Symbol, TypeId, Value};
-use crate::entity;
+use crate::{entity, parallel};
 
 entity! {
     pub struct NodeId;
@@ -164,7 +164,7 @@ impl Module {
     pub fn reserve_nodes(&mut self, count: usize) -> impl Iterator<Item = NodeId> + use<> {
         let nodes = self.nodes.settle();
         let first = nodes.len();
-        nodes.resize_with(first + count, OnceLock::new);
+        parallel::extend(nodes, count, OnceLock::new);
         (first..first + count).map(NodeId::new)
     }
 

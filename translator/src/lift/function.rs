@@ -8,7 +8,7 @@ use spv_ir::{
     Position, Replacements, Result, TypeId, Value, limits,
 };
 
-use super::debug::Locator;
+use super::debug::{Locations, Locator};
 use super::{Lifter, Meaning};
 use crate::mapping::friendly::Operation;
 use crate::mapping::metadata::LOOP_CONTROLS;
@@ -53,15 +53,16 @@ impl<'a> Lifter<'a> {
         &self,
         scratch: &mut Scratch,
         function: Function<'a>,
-    ) -> Result<(GlobalId, Box<Body>)> {
+    ) -> Result<(GlobalId, Box<Body>, Option<Locations>)> {
         let id = self.functions[&function.result().unwrap_or(0)].global;
         let parameters =
             self.module.signature_of(id).map_or(&[][..], |signature| &signature.params);
         let mut lifter = BodyLifter::new(self, scratch, *function, parameters);
-        let body = lifter.blocks(function, Locator::new(self, id)).and_then(|()| lifter.finish());
+        let mut locator = Locator::new(self, id);
+        let body = lifter.blocks(function, &mut locator).and_then(|()| lifter.finish());
         let mut body = body.map_err(|error| self.module.blame_global(error, id))?;
         body.trim();
-        Ok((id, Box::new(body)))
+        Ok((id, Box::new(body), locator.map(Locator::finish)))
     }
 }
 
@@ -220,7 +221,7 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
         }
     }
 
-    fn blocks(&mut self, function: Function<'a>, mut locator: Option<Locator>) -> Result<()> {
+    fn blocks(&mut self, function: Function<'a>, locator: &mut Option<Locator>) -> Result<()> {
         for (position, parameter) in (0..).zip(function.parameters()) {
             self.define(*parameter, Value::param(position));
         }
@@ -239,12 +240,11 @@ impl<'l, 'a> BodyLifter<'l, 'a> {
                 if let Some(value) = self.step(entry)? {
                     self.define(entry, value);
                 }
-                if let Some(locator) = &mut locator {
+                if let Some(locator) = locator {
                     locator.locate(self, first_new);
                 }
             }
         }
-        locator.into_iter().for_each(|locator| locator.finish(&mut self.body));
         Ok(())
     }
 

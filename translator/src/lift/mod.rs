@@ -97,10 +97,12 @@ pub fn lift(spirv: &spirv::Module, options: &Options, notes: &mut Vec<String>) -
             })
         },
     );
-    let bodies = bodies?;
+    let mut bodies = bodies?;
     debug_nodes.into_iter().for_each(|nodes| lifter.finish_debug_info(nodes, notes));
     let Lifter { mut module, has_expressions, is_shader, .. } = lifter;
-    for (id, body) in bodies {
+    let located = bodies.iter_mut().filter_map(|(_, body, own)| Some((&mut **body, own.take()?)));
+    debug::Locations::add_all(&mut module, located.collect());
+    for (id, body, _) in bodies {
         module.set_body(id, body);
     }
     module.settle();

@@ -112,7 +112,7 @@ struct Lowering<'a> {
     drops_fences: bool,
     /// Whether the IR has spelled out a decoration, a mode or a type, which may be a wrong one.
     has_spelled_spirv: AtomicBool,
-    decls: Interner<DeclId, Fragment>,
+    decls: Interner<DeclId, Box<Fragment>>,
     types: Cache,
     pointers: Cache,
     constants: Cache,
@@ -156,7 +156,7 @@ impl Lowering<'_> {
 
     /// Gives a module-level fragment its id. Equal ones are declared once.
     fn declare(&self, fragment: Fragment) -> Ref {
-        self.decls.intern(fragment).into()
+        self.decls.intern_with(fragment, |new, known| *new == **known, Box::new).into()
     }
 }
 

@@ -2,9 +2,10 @@
 //!
 //! Ensures: encoding what was decoded gives the same words.
 
+use hashbrown::HashMap;
 use rspirv::binary::Assemble;
 use spv_ir::limits::ID_BOUND;
-use spv_ir::{Error, Location, Result};
+use spv_ir::{Error, Location, Result, parallel};
 
 use super::module::{Children, Record};
 use super::spec::{MAGIC_NUMBER, Op};
@@ -74,71 +75,62 @@ struct Open {
     children: Children,
 }
 
-impl Module {
-    /// Reads a module in either byte order.
-    pub fn decode(bytes: &[u8]) -> Result<Self> {
-        let (words, rest) = bytes.as_chunks::<4>();
-        if !rest.is_empty() && is_binary(bytes) {
-            return Err(malformed_at(words.len(), "the file ends in the middle of a word"));
-        }
-        Self::from_words(if bytes.starts_with(&MAGIC_NUMBER.to_be_bytes()) {
-            words.iter().map(|&word| u32::from_be_bytes(word)).collect()
-        } else {
-            words.iter().map(|&word| u32::from_le_bytes(word)).collect()
-        })
-    }
+/// Which entry holds which.
+struct Tree {
+    records: Vec<Record>,
+    children: HashMap<Option<EntryId>, Children>,
+    open: Vec<Open>,
+}
 
-    pub fn from_words(words: Vec<u32>) -> Result<Self> {
+impl Tree {
+    fn of<W: Copy>(words: &[W], value: impl Fn(W) -> u32) -> Result<Self> {
         const FUNCTION: u16 = Op::Function as u16;
         const LABEL: u16 = Op::Label as u16;
         const FUNCTION_END: u16 = Op::FunctionEnd as u16;
         const IN_MODULE: usize = 1;
         const IN_FUNCTION: usize = 2;
 
-        let mut module = Self::with_words(Header::decode(&words)?, words);
-        module.records.reserve(module.words.len() / 3);
-        let mut open = vec![Open { owner: None, children: Children::default() }];
+        let records = Vec::with_capacity(words.len() / 3);
+        let mut tree = Self { records, children: HashMap::new(), open: Vec::new() };
+        tree.open(None);
         let mut offset = HEADER_WORDS;
-        while let Some(&first) = module.words.get(offset) {
+        while let Some(first) = words.get(offset).map(|&word| value(word)) {
             let (count, opcode) = ((first >> 16) as usize, first as u16);
             if count == 0 {
                 return Err(malformed_at(offset, "an instruction has a word count of zero"));
             }
-            if offset + count > module.words.len() {
+            if offset + count > words.len() {
                 return Err(malformed_at(offset, "the file ends in the middle of an instruction"));
             }
-            match (opcode, open.len()) {
+            match (opcode, tree.open.len()) {
                 (FUNCTION, IN_FUNCTION..) => {
                     return Err(malformed_at(offset, "a function starts inside another"));
                 }
                 (LABEL | FUNCTION_END, IN_MODULE) => {
                     return Err(malformed_at(offset, "this instruction belongs inside a function"));
                 }
-                (LABEL | FUNCTION_END, _) => module.close(&mut open, IN_FUNCTION),
+                (LABEL | FUNCTION_END, _) => tree.close(IN_FUNCTION),
                 _ => {}
             }
-            let id = module.append(&mut open, offset);
-            module.define(id)?;
+            let id = tree.append(offset);
             match opcode {
-                FUNCTION | LABEL => {
-                    open.push(Open { owner: Some(id), children: Children::default() })
-                }
-                FUNCTION_END => module.close(&mut open, IN_MODULE),
+                FUNCTION | LABEL => tree.open(Some(id)),
+                FUNCTION_END => tree.close(IN_MODULE),
                 _ => {}
             }
             offset += count;
         }
-        if open.len() > IN_MODULE {
+        if tree.open.len() > IN_MODULE {
             return Err(malformed_at(offset, "the file ends in the middle of a function"));
         }
-        module.close(&mut open, 0);
-        Ok(module)
+        tree.close(0);
+        Ok(tree)
     }
 
     #[inline]
-    fn append(&mut self, open: &mut [Open], offset: usize) -> EntryId {
-        let id = EntryId::new(self.records.len());
-        let Open { owner, children } = &mut open[open.len() - 1];
+    fn append(&mut self, offset: usize) -> EntryId {
+        let (id, innermost) = (EntryId::new(self.records.len()), self.open.len() - 1);
+        let Open { owner, children } = &mut self.open[innermost];
         let previous = children.last.replace(id);
         match previous {
             Some(previous) => self.records[previous.index()].next = Some(id),
@@ -148,8 +140,44 @@ impl Module {
         id
     }
 
-    fn close(&mut self, open: &mut Vec<Open>, depth: usize) {
-        self.children.extend(open.drain(depth..).map(|done| (done.owner, done.children)));
+    fn open(&mut self, owner: Option<EntryId>) {
+        self.open.push(Open { owner, children: Children::default() });
+    }
+
+    fn close(&mut self, depth: usize) {
+        self.children.extend(self.open.drain(depth..).map(|done| (done.owner, done.children)));
+    }
+}
+
+impl Module {
+    /// Reads a module in either byte order.
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        /// Copying this many takes as long as translating an instruction.
+        const WORDS_PER_WORK: usize = 16;
+        let (words, rest) = bytes.as_chunks::<4>();
+        if !rest.is_empty() && is_binary(bytes) {
+            return Err(malformed_at(words.len(), "the file ends in the middle of a word"));
+        }
+        if bytes.starts_with(&MAGIC_NUMBER.to_be_bytes()) {
+            return Self::from_words(words.iter().map(|&word| u32::from_be_bytes(word)).collect());
+        }
+        let (tree, words) = parallel::both(
+            words.len() / WORDS_PER_WORK,
+            || Tree::of(words, u32::from_le_bytes),
+            || words.iter().map(|&word| u32::from_le_bytes(word)).collect(),
+        );
+        Self::with_tree(tree, words)
+    }
+
+    pub fn from_words(words: Vec<u32>) -> Result<Self> {
+        Self::with_tree(Tree::of(&words, |word| word), words)
+    }
+
+    fn with_tree(tree: Result<Tree>, words: Vec<u32>) -> Result<Self> {
+        let mut module = Self::with_words(Header::decode(&words)?, words);
+        Tree { records: module.records, children: module.children, .. } = tree?;
+        (0..module.records.len()).try_for_each(|place| module.define(EntryId::new(place)))?;
+        Ok(module)
     }
 
     /// The binary form after its header. Neighbours mostly still lie side by side in the buffer,

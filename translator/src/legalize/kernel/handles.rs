@@ -8,11 +8,11 @@ use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spv_ir::analysis::Graph;
 use spv_ir::entity::IdSet;
-use spv_ir::opaque_handle_type;
 use spv_ir::{
     Body, Builder, CallSite, CallingConv, GlobalId, InstId, Module, Op, Opcode, Result, Type,
     TypeId, Value,
 };
+use spv_ir::{opaque_handle_type, parallel};
 
 use crate::mapping::friendly::{Friendly, Operation, declare_builtin};
 use crate::mapping::mangling::{self, CType};
@@ -32,8 +32,8 @@ enum Place {
 type Node = (GlobalId, Place);
 
 pub fn recover_handles(module: &mut Module) -> Result<()> {
-    let mut work: Vec<(Node, TypeId)> =
-        module.globals().into_iter().flat_map(|id| seeds(module, id)).collect();
+    let ids = module.globals();
+    let mut work = parallel::map(ids.len(), ids, || (), |(), id| seeds(module, id)).concat();
     if work.is_empty() {
         return Ok(());
     }

@@ -1,10 +1,9 @@
 //! Lifts the lines, scopes and variable records within one function.
 
 use hashbrown::HashMap;
-use spv_ir::entity::SideTable;
 use spv_ir::{
     Body, DebugRecord, Field, Flags, GlobalId, InstId, Md, Module, Node, NodeId, NodeKind,
-    Op as Ir, Opcode, TypeId, Value,
+    Op as Ir, Opcode, TypeId, Value, parallel,
 };
 
 use super::classes::{Class, Fact};
@@ -15,6 +14,48 @@ use crate::lift::function::BodyLifter;
 use crate::mapping::debug::{DebugOp, Slot};
 use crate::spirv::spec::Op;
 use crate::spirv::{Entry, Id};
+
+struct Location {
+    line: u32,
+    column: u32,
+    scope: NodeId,
+    call: Option<NodeId>,
+}
+
+/// The locations of one function. Its body names them by their places here, until they are nodes.
+#[derive(Default)]
+pub struct Locations(Vec<Location>);
+
+impl Locations {
+    /// Makes all the nodes at once, since threads that add them by turns slow each other.
+    pub fn add_all<'b>(module: &mut Module, functions: Vec<(&'b mut Body, Self)>) {
+        let count = functions.iter().map(|(_, locations)| locations.0.len()).sum();
+        let mut first = module.reserve_nodes(count).next().map_or(0, NodeId::index);
+        let mut take_ids = |count| {
+            first += count;
+            first - count
+        };
+        let jobs = functions.into_iter().map(|(body, own)| (take_ids(own.0.len()), body, own));
+        let add = |(): &mut (), (first, body, own): (usize, &'b mut Body, Self)| {
+            own.add(module, body, first)
+        };
+        parallel::map(count, jobs.collect(), || (), add);
+    }
+
+    fn add(self, module: &Module, body: &mut Body, first: usize) {
+        for (id, it) in (first..).map(NodeId::new).zip(self.0) {
+            let call = it.call.map_or(Md::Null, Md::Node);
+            // In the order of the kind's fields.
+            let operands = [Md::Number(it.line), column(it.column), Md::Node(it.scope), call];
+            module.define_node(id, Node::specialised(NodeKind::Location, false, &operands));
+        }
+        for inst in (0..body.inst_count()).map(InstId::new) {
+            if let Some(place) = body.debug_locations[inst] {
+                body.debug_locations[inst] = Some(NodeId::new(first + place.index()));
+            }
+        }
+    }
+}
 
 /// The line and the scope that are in force.
 pub struct Locator<'l> {
@@ -27,10 +68,8 @@ pub struct Locator<'l> {
     /// The file's id, the line and the column.
     line: Option<[u32; 3]>,
     /// Which of `locations` stands for both, once an instruction has needed it.
-    location: Option<usize>,
-    /// Added to the module in one burst, since threads that add nodes by turns slow each other.
-    locations: Vec<Node>,
-    located: Vec<(InstId, usize)>,
+    location: Option<NodeId>,
+    locations: Locations,
     last_file: (Id, Option<NodeId>),
     /// For each scope and other file, the scope that stands for their pair.
     included: HashMap<(NodeId, NodeId), NodeId>,
@@ -50,19 +89,14 @@ impl<'l> Locator<'l> {
             scope,
             line,
             location,
-            locations: Vec::new(),
-            located: Vec::new(),
+            locations: Locations::default(),
             last_file,
             included,
         })
     }
 
-    pub fn finish(self, body: &mut Body) {
-        let nodes: Vec<_> = self.locations.into_iter().map(|it| self.module.add_node(it)).collect();
-        body.debug_locations = SideTable::with_len(body.inst_count());
-        for (inst, location) in self.located {
-            body.debug_locations[inst] = Some(nodes[location]);
-        }
+    pub fn finish(self) -> Locations {
+        self.locations
     }
 
     pub fn start_block(&mut self) {
@@ -116,8 +150,7 @@ impl<'l> Locator<'l> {
             let opcode = body[inst].op.opcode();
             // LLVM wants a place for each call that it could inline.
             if self.line.is_some() || self.scope.is_some() || opcode == Opcode::Call {
-                let location = self.location();
-                self.located.extend(location.map(|location| (inst, location)));
+                body.debug_locations[inst] = self.location();
             }
             while let Some(record) = body
                 .previous_inst(inst)
@@ -130,7 +163,7 @@ impl<'l> Locator<'l> {
     }
 
     #[inline]
-    fn location(&mut self) -> Option<usize> {
+    fn location(&mut self) -> Option<NodeId> {
         if self.location.is_none() {
             let (scope, call) = self.scope.unwrap_or((self.function, None));
             let node = self.scope_in_file(scope)?;
@@ -139,13 +172,10 @@ impl<'l> Locator<'l> {
         self.location
     }
 
-    fn location_in(&mut self, scope: NodeId, call: Option<NodeId>) -> usize {
-        let [_, line, place] = self.line.unwrap_or_default();
-        // In the order of the kind's fields.
-        let operands =
-            [Md::Number(line), column(place), Md::Node(scope), call.map_or(Md::Null, Md::Node)];
-        self.locations.push(Node::specialised(NodeKind::Location, false, &operands));
-        self.locations.len() - 1
+    fn location_in(&mut self, scope: NodeId, call: Option<NodeId>) -> NodeId {
+        let [_, line, column] = self.line.unwrap_or_default();
+        self.locations.0.push(Location { line, column, scope, call });
+        NodeId::new(self.locations.0.len() - 1)
     }
 
     /// LLVM takes a line's file from its scope.
@@ -206,7 +236,7 @@ impl<'l> Locator<'l> {
             Flags::empty(),
             &[variable, expression, value],
         );
-        self.located.push((inst, location));
+        lifter.body.debug_locations[inst] = Some(location);
         Some(())
     }
 }

@@ -22,7 +22,7 @@ use spv_ir::{Field, GlobalId, Md, Module, Node, NodeId, NodeKind};
 
 use self::classes::{Class, Fact};
 use self::entities::Lists;
-pub use self::locations::Locator;
+pub use self::locations::{Locations, Locator};
 use super::Lifter;
 use crate::DebugFormat;
 use crate::mapping::debug::{
