@@ -240,6 +240,27 @@ fn a_shader_that_spells_invalid_spirv_is_refused() {
 }
 
 #[test]
+fn a_header_that_llvm_would_refuse_is_not_lifted() {
+    let sound = r#"
+        OpCapability Addresses
+        OpCapability Kernel
+        OpMemoryModel Physical64 OpenCL
+        OpEntryPoint Kernel %k "k"
+        OpDecorate %p FuncParamAttr NoAlias
+        %void = OpTypeVoid
+        %int = OpTypeInt 32 0
+        %pointer = OpTypePointer CrossWorkgroup %int
+        %action = OpTypeFunction %void %pointer
+        %k = OpFunction %void None %action
+        %p = OpFunctionParameter %pointer
+        %start = OpLabel
+        OpReturn
+        OpFunctionEnd"#;
+    let lift = |assembly: &str| run(Action::FromSpirv, assembly, Format::Text);
+    refuses(lift, sound, &[["NoAlias", "Sret", "cannot pass these parameters"]]);
+}
+
+#[test]
 fn a_kernel_that_misuses_a_builtin_is_refused() {
     let sound = r#"
         target triple = "spir64"

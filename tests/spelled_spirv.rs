@@ -174,6 +174,49 @@ fn a_kernel_that_spells_too_much_is_refused() {
         ["float", "double", "in @k"],
         ["addrspace(3)", "addrspace(2)", "can only be read"],
         ["6442, i32 1", "6442, i32 0", "conflicts with another decoration"],
+        ["6442, i32 1, i32 0", "24", "on memory that cannot have it"],
+        [
+            "%x)\n          call void",
+            "%x), !spirv.Decorations !{!{i32 19}} call void",
+            "cannot have it",
+        ],
     ];
     refuses(lower, sound, &edits);
+}
+
+#[test]
+fn addresses_keep_vulkans_rules() {
+    let sound = r#"
+        OpCapability Shader
+        OpCapability Int64
+        OpCapability PhysicalStorageBufferAddresses
+        OpMemoryModel PhysicalStorageBuffer64 GLSL450
+        OpEntryPoint GLCompute %main "main"
+        OpExecutionMode %main LocalSize 1 1 1
+        %void = OpTypeVoid
+        %action = OpTypeFunction %void
+        %uint = OpTypeInt 32 0
+        %ulong = OpTypeInt 64 0
+        %address = OpTypePointer PhysicalStorageBuffer %uint
+        %zero = OpConstantNull %ulong
+        %spare = OpUndef %address
+        %main = OpFunction %void None %action
+        %start = OpLabel
+        %p = OpConvertUToPtr %address %zero
+        %n = OpConvertPtrToU %ulong %p
+        %x = OpLoad %uint %p Aligned 4
+        OpReturn
+        OpFunctionEnd"#;
+    let edits = [
+        ["OpUndef", "OpConstantNull", "a null address"],
+        ["OpUndef %address", "OpConstantComposite %address %zero", "not of a composite type"],
+        ["PtrToU %ulong", "PtrToU %uint", "64 bits"],
+        ["Aligned 4", "Aligned 2", "below that of its scalars"],
+    ];
+    refuses(for_vulkan, sound, &edits);
+
+    // An optimiser folds the conversion of zero to `null`.
+    let ir = lift(sound);
+    assert!(ir.contains(" %0, align"), "{ir}");
+    lower(&ir.replace(" %0 to i64", " null to i64").replace(" %0, align", " null, align")).unwrap();
 }

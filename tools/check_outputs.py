@@ -32,11 +32,13 @@ def run(command: list[str | Path], data: bytes) -> subprocess.CompletedProcess[b
     return subprocess.run(["timeout", "20", *command], input=data, capture_output=True, check=False)
 
 
-def checker(tools: Path, source: bytes, output: bytes) -> list[str | Path]:
+def checker(product: Path, tools: Path, source: bytes, output: bytes) -> list[str | Path]:
     if not output.startswith(b"\x03\x02\x23\x07"):
         return [tools / "llvm-22/bin/llvm-as", "--disable-output"]
     # A shader that was lifted need not have been for Vulkan.
-    may_be_for_opengl = b"spirv.Version" in source and b"spirv.Environment" not in source
+    text = run([product, "-", "--rewrite"], source).stdout or source
+    is_recorded = b"\n!spirv.Environment " in text and b'!{!"Vulkan"}' in text
+    may_be_for_opengl = b"spirv.Version" in text and not is_recorded
     is_for_vulkan = LOGICAL_MEMORY.search(output) and not may_be_for_opengl
     vulkan = ["--target-env", f"vulkan{VULKAN[output[5]]}", *DEVICE_FEATURES]
     return [tools / "spirv/bin/spirv-val", "-", *(vulkan if is_for_vulkan else [])]
@@ -46,7 +48,7 @@ def verdict(product: Path, tools: Path, action: str, source: bytes) -> str:
     translated = run([product, "-", f"--{action}"], source)
     if translated.returncode != 0:
         return REFUSED if translated.returncode == 1 else "the product crashed or hung"
-    checked = run(checker(tools, source, translated.stdout), translated.stdout)
+    checked = run(checker(product, tools, source, translated.stdout), translated.stdout)
     if checked.returncode == 0 and b"invalid debug info" not in checked.stderr:
         return VALID
     lines = checked.stderr.decode(errors="replace").splitlines() or ["the checker hung"]

@@ -256,3 +256,33 @@ fn an_intrinsic_of_a_target_is_only_called_as_it_is_declared() {
     ];
     refuses(sound, &edits);
 }
+
+#[test]
+fn rare_types_lists_and_nodes_are_as_llvm_has_them() {
+    let sound = r#"
+        @v = global i8 0
+        @llvm.used = appending global [1 x ptr] [ptr @v]
+        declare void @f([2 x i16], <2 x i32>)
+        define void @g(ptr %p) { call void %p(i8 0) store ptr @v, ptr %p ret void }
+        !llvm.module.flags = !{!{i32 2, !"Debug Info Version", i32 3}, !{i32 8, !"least", i32 2}}
+        !kept = !{!0, !1, !2}
+        !0 = !DIFixedPointType(encoding: DW_ATE_signed_fixed, kind: Binary)
+        !1 = !DIGenericSubrange(count: 2, lowerBound: 0, stride: 1)
+        !2 = !DILocation(line: 1, scope: !3, atomGroup: 1)
+        !3 = distinct !DISubprogram(spFlags: DISPFlagDefinition, unit: !4, keyInstructions: true)
+        !4 = distinct !DICompileUnit(language: DW_LANG_C, file: !DIFile(filename: "a", directory: ""))
+        !llvm.dbg.cu = !{!4}"#;
+    let edits = [
+        ["x i16", "x x86_amx", "no type `[2 x x86_amx]`"],
+        ["2 x i32", "2 x target(\"spirv.Event\")", "LLVM has no type"],
+        ["2 x i32", "2147483647 x i32", "LLVM has no type"],
+        ["%p(i8 0)", "%p(metadata !{})", "only an intrinsic"],
+        ["store ptr @v", "store ptr @llvm.used", "llvm.used"],
+        ["least\", i32 2", "least\", float 2.0", "the module flag `least`"],
+        ["!kept", "!llvm.errno.tbaa = !{} !kept", "needs an entry"],
+        ["signed_fixed", "signed", "a fixed-point `encoding`"],
+        [", stride: 1", "", "a `stride`"],
+        [", keyInstructions: true", "", "`atomGroup`"],
+    ];
+    refuses(sound, &edits);
+}

@@ -213,3 +213,12 @@ fn llvm_15_gets_no_ids_of_assignments() {
     assert_gives(source, 16, &["!DIAssignID !0"]);
     assert!(!rewrite(source, &Rules::default(), 15).unwrap().contains("DIAssignID"));
 }
+
+#[test]
+fn a_long_splat_is_read_back_from_llvm_17() {
+    let source = "define <8192 x i8> @f(<8192 x i8> %v) {
+        %r = shufflevector <8192 x i8> %v, <8192 x i8> %v, <8192 x i32> splat (i32 1)
+        ret <8192 x i8> %r
+    }";
+    assert_gives(&rewrite(source, &Rules::default(), 17).unwrap(), 22, &["splat (i32 1)"]);
+}

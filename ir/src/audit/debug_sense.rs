@@ -28,6 +28,9 @@ mod flag {
     pub const ALL_CALLS_DESCRIBED: u64 = 0x2000_0000;
 }
 
+/// The operands of a location that has only a line, a column, a scope and a call.
+const PLAIN_LOCATION: usize = 4;
+
 /// The digits of an MD5, a SHA-1 and a SHA-256.
 const CHECKSUM_DIGITS: [usize; 4] = [0, 32, 40, 64];
 
@@ -64,6 +67,21 @@ impl Auditor<'_> {
             }
             K::Subrange | K::GenericSubrange if has(Count) && has(UpperBound) => {
                 "has both a `count` and an `upperBound`"
+            }
+            K::GenericSubrange
+                if !(has(Count) || has(UpperBound)) || !has(LowerBound) || !has(Stride) =>
+            {
+                "needs both its bounds and a `stride`"
+            }
+            // The signed and the unsigned one.
+            K::FixedPointType if !matches!(number(Encoding), 0xd | 0xe) => {
+                "needs a fixed-point `encoding`"
+            }
+            K::Location if node.operands.len() > PLAIN_LOCATION && number(AtomGroup) != 0 => {
+                let function = self.scopes[id.index()].subprogram.map(|it| module.node(it))?;
+                let has_keys = self.number(function, KeyInstructions) != 0;
+                return (!has_keys)
+                    .then_some("has an `atomGroup`, but its function no `keyInstructions`");
             }
             K::Subrange if (number(Count) as i64) < -1 => "has a `count` below -1",
             K::File if has(Checksum) => {

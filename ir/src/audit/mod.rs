@@ -11,10 +11,10 @@ mod debug_nodes;
 mod debug_sense;
 mod expressions;
 mod globals;
-mod handles;
 mod module_flags;
 mod scopes;
 mod tbaa;
+mod types;
 
 use crate::entity::IdSet;
 use crate::{LlvmVersion, Md, Module, NodeId, NodeKind, Op, Result, SourceForm, parallel};
@@ -23,14 +23,14 @@ use crate::{LlvmVersion, Md, Module, NodeId, NodeKind, Op, Result, SourceForm, p
 const RUN_OF_NODES: usize = 4096;
 
 pub fn audit(module: &Module, version: LlvmVersion) -> Result<()> {
-    handles::check(module, version)?;
-    // Lifting builds this metadata itself, and only well formed.
+    types::check(module, version)?;
+    attributes::check_values(module)?;
+    globals::check(module)?;
+    // Lifting builds the rest itself, and only well formed.
     if module.source_form == SourceForm::Spirv {
         return Ok(());
     }
     data_layout::check(module)?;
-    attributes::check_values(module)?;
-    globals::check(module)?;
     let keeps_debug_info = module_flags::check(module)?;
     let units = module.named_nodes("llvm.dbg.cu").iter().copied().collect();
     let auditor = Auditor { module, scopes: scopes::survey(module), units, keeps_debug_info };

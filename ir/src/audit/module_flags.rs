@@ -2,8 +2,8 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::are_equal;
 use super::tbaa::Tags;
+use super::{are_equal, integer};
 use crate::entity::IdSet;
 use crate::verify::ensure;
 use crate::{Error, Md, Module, NodeKind, Result};
@@ -33,6 +33,10 @@ pub(super) fn check(module: &Module) -> Result<bool> {
     let mut tags = Tags { module, sound_types: &mut IdSet::new() };
     let fits = module.named_nodes("llvm.errno.tbaa").iter().all(|&tag| tags.is_tag(tag));
     ensure!(fits, "each entry of `!llvm.errno.tbaa` must be an access to a scalar type");
+    let mut lists = module.named_metadata.iter();
+    let is_empty =
+        lists.any(|it| it.nodes.is_empty() && module.bytes(it.name) == b"llvm.errno.tbaa");
+    ensure!(!is_empty, "`!llvm.errno.tbaa` needs an entry");
     let (mut names, mut version) = (HashSet::new(), None);
     let entry = |row: &[Md]| Some((*row.get(1)?, *row.get(2)?));
     let is_stated =
@@ -51,9 +55,9 @@ pub(super) fn check(module: &Module) -> Result<bool> {
                     .is_some_and(|&found: &Md| are_equal(module, found, wanted, 2)),
                 _ => false,
             },
-            (Some(MIN), _) => value.as_value().and_then(|it| module.as_signed(it)) >= Some(0),
+            (Some(MIN), _) => integer(module, value) >= Some(0),
             (Some(MAX), _) | (Some(ERROR..=MIN), b"wchar_size" | b"SemanticInterposition") => {
-                number.is_some()
+                integer(module, value).is_some()
             }
             (Some(APPEND | APPEND_UNIQUE), _) => value.as_node().is_some(),
             (Some(ERROR | WARNING | OVERRIDE), _) => true,

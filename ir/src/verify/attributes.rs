@@ -144,6 +144,8 @@ impl Checker<'_> {
             let fits = !is_for_values(kind) || ALSO_FOR_FUNCTIONS.contains(&kind);
             ensure!(fits, "`{kind}` is no attribute of a function");
         }
+        let is_bare = module.attr_set(list.function).contains(&Attribute::Flag(Preallocated));
+        ensure!(!is_bare, "`preallocated` needs a type");
         self.check_exclusive(list.function)?;
         if let Some(positions) = module.int_attr(list.function, AllocSize) {
             let named =

@@ -123,6 +123,9 @@ impl Checker<'_> {
                 Ok(())
             }
             (Callee::Misdeclared(intrinsic), Some(id)) => Err(self.misdeclared(intrinsic, id)),
+            (_, None) if signature.params.contains(&TypeId::METADATA) => {
+                Err(Error::malformed("only an intrinsic can take `metadata`"))
+            }
             (_, None) => match module.constant_kind(operands[0]) {
                 Some(ConstantKind::InlineAsm(assembly)) => {
                     self.check_constraints(module.bytes(assembly.constraints), signature)

@@ -30,6 +30,10 @@ pub(super) enum Callee {
     Misdeclared(Intrinsic),
 }
 
+/// The variables that only LLVM reads, and that nothing may use.
+const LISTS: [&[u8]; 4] =
+    [b"llvm.used", b"llvm.compiler.used", b"llvm.global_ctors", b"llvm.global_dtors"];
+
 pub(super) fn survey(module: &Module) -> Vec<Facts> {
     let facts = |id| {
         let callee = match (module.intrinsic_of(id), module.signature_of(id)) {
@@ -46,7 +50,8 @@ pub(super) fn survey(module: &Module) -> Vec<Facts> {
             }
             _ => Callee::Plain,
         };
-        let has_address = matches!(callee, Callee::Plain) && !module.is_removed(id);
+        let is_list = LISTS.contains(&module.global_name(id));
+        let has_address = matches!(callee, Callee::Plain) && !is_list && !module.is_removed(id);
         Facts { address: has_address.then(|| module.constant_type(id.into())), callee }
     };
     (0..module.global_count()).map(GlobalId::new).map(facts).collect()

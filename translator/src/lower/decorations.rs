@@ -121,7 +121,17 @@ impl Lowering<'_> {
                 .get(position)
                 .and_then(|&text| module.md_as_bytes(text))
                 .unwrap_or_default();
-            if qualifiers.split(|&byte| byte == b' ').any(|word| word == b"volatile") {
+            let is_pointer = || {
+                self.declared_op(parameter.ty).is_some_and(|op| {
+                    matches!(
+                        op,
+                        Op::TypePointer | Op::TypeUntypedPointerKHR | Op::TypeForwardPointer
+                    )
+                })
+            };
+            if qualifiers.split(|&byte| byte == b' ').any(|word| word == b"volatile")
+                && is_pointer()
+            {
                 out.decorate(parameter.id, Decoration::Volatile, &[]);
             }
             self.apply_list(out, parameter.id, listed.get(position).copied().unwrap_or_default())?;

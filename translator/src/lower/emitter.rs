@@ -138,6 +138,15 @@ impl<'a> Emitter<'a> {
                 if let ConstantKind::Expr(expr) = &constant.kind {
                     return self.pure(expr.op, expr.flags, constant.ty, &expr.operands, TypeId::I8);
                 }
+                if self.is_null_address(value) {
+                    // Vulkan has no such constant.
+                    let halves = self.module.zero(self.module.vector_type(TypeId::I32, 2));
+                    return self.compute(
+                        Op::Bitcast,
+                        constant.ty,
+                        &words![self.cx.constant(halves)?],
+                    );
+                }
                 Ok(Lowered {
                     id: self.cx.constant(value)?,
                     ty: self.ty(constant.ty)?,
@@ -147,6 +156,13 @@ impl<'a> Emitter<'a> {
             (_, ValueKind::Global(id)) => self.cx.address_of(id),
             _ => Err(Error::malformed("a value is used where its definition does not reach")),
         }
+    }
+
+    fn is_null_address(&self, value: Value) -> bool {
+        self.cx.target.is_shader
+            && self.function.is_some()
+            && *self.module.ty(self.type_of(value)) == spv_ir::Type::Pointer(space::PHYSICAL)
+            && self.module.is_zero(value)
     }
 
     #[inline]
@@ -167,7 +183,9 @@ impl<'a> Emitter<'a> {
     #[inline(never)]
     fn mistyped(&mut self, value: Value, lowered: Lowered, ty: Ref) -> Result<Ref> {
         match self.module.constant_kind(value) {
-            Some(ConstantKind::Zero) => Ok(self.cx.blank(Op::ConstantNull, ty)),
+            Some(ConstantKind::Zero) if !self.is_null_address(value) => {
+                Ok(self.cx.blank(Op::ConstantNull, ty))
+            }
             Some(ConstantKind::Undef | ConstantKind::Poison) => Ok(self.cx.blank(Op::Undef, ty)),
             _ if self.cx.target.is_shader => self.convert(lowered.id, lowered.ty, ty),
             _ => self.emit(Op::Bitcast, ty, &words![lowered.id]),

@@ -120,6 +120,7 @@ impl Lowering<'_> {
         let locator = debug.and_then(|debug| Locator::new(&emitter, debug));
         Blocks::new(&mut emitter, result).lower(locator)?;
         emitter.out.push(Op::FunctionEnd, &[]);
+        emitter.note_decorations(start.notes);
         std::mem::swap(&mut emitter.out, fragment);
         if let Some((op, origin)) = fragment.too_long {
             return Err(limits::too_long(op).at(self.module.location(origin)));

@@ -6,6 +6,7 @@
 use spv_ir::{Error, GlobalId, Result, Value};
 
 use super::Lowering;
+use super::code::instructions;
 use super::emitter::Emitter;
 use super::function::LoweredFunction;
 use crate::TargetEnv;
@@ -39,6 +40,13 @@ impl Emitter<'_> {
             self.needs_validation = true;
             self.cx.note_spelled_spirv();
         }
+    }
+
+    /// Has the function validated if it decorates what must be a pointer, from this note on.
+    pub fn note_decorations(&mut self, first: usize) {
+        self.needs_validation |= instructions(&self.out.notes.words[first..]).any(|(op, words)| {
+            op == Op::Decorate && spirv::looks_into_functions(u32::from_le_bytes(words[2]))
+        });
     }
 }
 

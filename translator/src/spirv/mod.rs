@@ -37,5 +37,6 @@ pub use profile::*;
 pub use rspirv::spirv as spec;
 pub use specialize::*;
 pub use validate::Violation;
+pub(crate) use validate::looks_into_functions;
 pub use version::*;
 pub use views::*;

@@ -312,7 +312,18 @@ impl<'a> Parser<'a, '_> {
             Ok(())
         })?;
         let ty = self.result_type(op, &types, &operands, at)?;
-        Ok(Some(self.module.const_expr(ty, op, flags, &operands)))
+        let splat = self.splat_lane(op, &operands).map(|lane| self.module.splat(ty, lane));
+        Ok(Some(splat.unwrap_or_else(|| self.module.const_expr(ty, op, flags, &operands))))
+    }
+
+    /// Before LLVM 18, text spells a splat as a shuffle of one inserted lane.
+    fn splat_lane(&self, op: Op, operands: &[Value]) -> Option<Value> {
+        let (Op::ShuffleVector, &[source, _, mask]) = (op, operands) else { return None };
+        let module = self.module;
+        let inserted = module.as_expr(source).filter(|it| it.op == Op::InsertElement)?;
+        let &[_, lane, index] = &inserted.operands[..] else { return None };
+        let fits = module.constant_type(lane) == module.scalar_type(module.constant_type(source));
+        (fits && module.is_zero(index) && module.is_zero(mask)).then_some(lane)
     }
 
     /// A cast or a GEP that has no type before it, with the type that it gives.

@@ -3,9 +3,10 @@
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use super::shapes::{Numbers, class_of};
 use super::{Validator, Verdict, require};
 use crate::spirv::grammar::{Class, OperandKind, find_enumerant};
-use crate::spirv::spec::{BuiltIn, Capability, Decoration, Op};
+use crate::spirv::spec::{BuiltIn, Capability, Decoration, Op, StorageClass};
 use crate::spirv::{Entry, Id, Version};
 
 const VARIABLES: &[Op] = &[Op::Variable, Op::UntypedVariableKHR];
@@ -177,6 +178,11 @@ fn targets(decoration: Decoration) -> Option<Targets> {
     Some(Targets { declarations, locals, members })
 }
 
+/// Whether checking a decoration on a local id takes the function that defines it.
+pub fn looks_into_functions(decoration: u32) -> bool {
+    Decoration::from_u32(decoration).and_then(targets).is_some_and(|it| it.locals)
+}
+
 fn suits_members(decoration: Decoration) -> bool {
     use Decoration::*;
     !matches!(
@@ -258,6 +264,9 @@ impl Validator<'_> {
             (None, None) => locals,
         };
         require(fits, "is on something that cannot have it")?;
+        if member.is_none() {
+            self.check_target_type(decoration, id)?;
+        }
         let is_gone =
             decoration == Decoration::BufferBlock && self.module.header.version >= Version::V1_4;
         require(!is_gone, "ended with SPIR-V 1.3")?;
@@ -267,6 +276,24 @@ impl Validator<'_> {
         }
         self.notes.has_workgroup_size |= is_size;
         self.notes.by_target.entry((id, member)).or_default().add(decoration, operand)
+    }
+
+    fn check_target_type(&self, decoration: Decoration, target: Id) -> Verdict {
+        use StorageClass::*;
+        match decoration {
+            Decoration::NonWritable => require(
+                !matches!(
+                    self.type_of(target).and_then(class_of),
+                    Some(CrossWorkgroup | Generic | Workgroup | Input | Output)
+                ),
+                "is on memory that cannot have it",
+            ),
+            Decoration::ArrayStrideIdEXT => {
+                let element = self.module.ty(target).and_then(|it| it.member(0));
+                require(element.and_then(Numbers::of).is_none(), "is on an array of numbers")
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_built_in_is_declared(&self, built_in: u32) -> Verdict {

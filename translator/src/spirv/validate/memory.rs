@@ -9,6 +9,7 @@ use crate::spirv::Type;
 use crate::spirv::grammar::{Class, OperandKind};
 use crate::spirv::spec::{Capability, MemoryAccess, Op, StorageClass};
 
+pub const NARROW: &str = "needs the capability Int8, Int16 or Float16 for its narrow numbers";
 const NO_ADDRESSES: &str =
     "needs a buffer pointer, and the addressing model PhysicalStorageBuffer64";
 
@@ -95,6 +96,9 @@ impl<'m> Validator<'m> {
         let access = MemoryAccess::from_bits_retain(word(0));
         if access.contains(MemoryAccess::ALIGNED) {
             require(word(1).is_power_of_two(), "has an alignment that is no power of two")?;
+            let least = moved.filter(|_| class == Some(PhysicalStorageBuffer));
+            let least = least.and_then(|ty| self.facts(ty)).map_or(0, |it| it.layout.align);
+            require(u64::from(word(1)) >= least, "has an alignment below that of its scalars")?;
         } else if matches!(call.info.op, Op::Load | Op::Store) {
             require(class != Some(PhysicalStorageBuffer), "needs an alignment")?;
         }
@@ -180,7 +184,7 @@ impl<'m> Validator<'m> {
                 !is_narrow(call.ty(0)) && !ids.any(|it| is_narrow(self.type_of(it.words[0])))
             }
         };
-        require(fits, "needs the capability Int8, Int16 or Float16 for its narrow numbers")
+        require(fits, NARROW)
     }
 }
 

@@ -23,6 +23,7 @@ use std::borrow::Cow;
 
 use hashbrown::HashMap;
 
+pub use self::decorations::looks_into_functions;
 use self::shapes::Call;
 use super::grammar::Class;
 use super::spec::{Capability, Op};

@@ -2,7 +2,8 @@
 
 use super::facts::Holds;
 use super::images::{FOR_STORAGE, Image};
-use super::shapes::{INT, Shape, class_of};
+use super::memory::NARROW;
+use super::shapes::{AN_INT, INT, Shape, class_of};
 use super::{Validator, Verdict, require};
 use crate::spirv::spec::{BuiltIn, Capability, Decoration, Dim, Op, Scope, StorageClass};
 use crate::spirv::{Entry, Id, Type, Version};
@@ -70,8 +71,13 @@ impl<'m> Validator<'m> {
                     && self.number(len) != Some(0)
             }
             (Op::TypeTensorARM, &[element, ref rest @ ..]) => {
+                let rank = rest.first().and_then(|&rank| self.number(rank));
+                let sizes = Shape::Array(rank.unwrap_or(0), &AN_INT);
                 self.is(element, &[Op::TypeInt, Op::TypeFloat, Op::TypeBool])
-                    && rest.first().is_none_or(|&rank| self.number(rank) != Some(0))
+                    && rank != Some(0)
+                    && rest
+                        .get(1)
+                        .is_none_or(|&it| self.type_of(it).is_some_and(|it| sizes.fits(it)))
             }
             (Op::TypeCooperativeMatrixKHR, &[component, scope, ..]) => {
                 let is_group =
@@ -101,7 +107,13 @@ impl<'m> Validator<'m> {
                     (Some(Op::TypeVector | Op::TypeMatrix), &[_, count]) => Some(count.into()),
                     (Some(Op::TypeArray), &[_, len]) => self.number(len),
                     (Some(Op::TypeStruct), fields) => Some(fields.len() as u64),
-                    _ => return require(ty.width().is_none(), "is not of a composite type"),
+                    _ => {
+                        let is_single = ty.width().is_some() || ty.storage_class().is_some();
+                        return require(
+                            !is_single && !ty.is(Op::TypeBool),
+                            "is not of a composite type",
+                        );
+                    }
                 };
                 let is_continued = entry.next().is_some_and(|it| {
                     it.is(Op::ConstantCompositeContinuedINTEL)
@@ -127,9 +139,11 @@ impl<'m> Validator<'m> {
     }
 
     fn check_shader_constant(&self, constant: Entry, ty: Type) -> Verdict {
+        require(!self.holds(ty, Holds::STORED_ONLY), NARROW)?;
         require(
-            !self.holds(ty, Holds::STORED_ONLY),
-            "needs the capability Int8, Int16 or Float16 for its narrow numbers",
+            !constant.is(Op::ConstantNull)
+                || class_of(ty) != Some(StorageClass::PhysicalStorageBuffer),
+            "is a null address, which must be converted from an integer",
         )?;
         let is_size = self.notes.of(constant).built_in() == Some(BuiltIn::WorkgroupSize);
         let has_zero = || {
@@ -190,7 +204,8 @@ impl<'m> Validator<'m> {
                     WorkgroupMemoryExplicitLayout8BitAccessKHR,
                     WorkgroupMemoryExplicitLayout16BitAccessKHR,
                 ],
-                _ => [Int8, Int16],
+                // Nothing lets it be only stored here.
+                _ => return require(!self.holds(held, Holds::STORED_ONLY), NARROW),
             }
         };
         let mut needed = [Holds::STORED_8, Holds::STORED_16].into_iter().zip(by_width);

@@ -12,7 +12,7 @@ use crate::spirv::validate::{Validator, Verdict};
 #[derive(Clone, Copy, Default)]
 pub struct Layout<'m> {
     /// Zero if only the device knows it.
-    align: u64,
+    pub align: u64,
     /// For an array, the offset of its last core. For a matrix, nothing.
     size: u64,
     /// For an array, the largest core that its strides have room for.

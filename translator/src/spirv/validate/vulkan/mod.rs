@@ -113,6 +113,8 @@ impl<'m> Validator<'m> {
         match (call.info.op, call.info.class) {
             (Op::Variable, _) => self.check_variable_for_vulkan(call.entry),
             (Store, _) => self.check_writable(call),
+            (ConvertPtrToU, _) => call.require(0, Of(INT, 64, 1)),
+            (ConvertUToPtr, _) => call.require(1, Of(INT, 64, 1)),
             (ControlBarrier, _) => {
                 let scope = call.number(1).and_then(|it| Scope::from_u32(it as u32));
                 require(
