@@ -217,6 +217,6 @@ fn addresses_keep_vulkans_rules() {
 
     // An optimiser folds the conversion of zero to `null`.
     let ir = lift(sound);
-    assert!(ir.contains(" %0, align"), "{ir}");
-    lower(&ir.replace(" %0 to i64", " null to i64").replace(" %0, align", " null, align")).unwrap();
+    assert!(ir.contains(" %1, align"), "{ir}");
+    lower(&ir.replace(" %1 to i64", " null to i64").replace(" %1, align", " null, align")).unwrap();
 }

@@ -32,9 +32,9 @@ def section_of(function: str) -> str | None:
     """A pattern without the hashes that differ from build to build."""
     if function in libc_members():
         return f"*libc.a:{libc_members()[function]}(.text*)"
-    name = re.sub(r"(?<=17h)[0-9a-f]{16}E.*", "", function)
-    name = re.sub(r"Cs[0-9A-Za-z]{8,11}_", "Cs*_", name)
-    return f"*(.text*.{name}*)" if name.startswith(("_ZN", "_R")) else None
+    # A reference back is an offset in the name, which the length of a hash shifts.
+    name = re.sub(r"(Cs|B)[0-9A-Za-z]{1,11}_", r"\1*_", function.split(".")[0])
+    return f"*(.text*.{name}*)" if name.startswith("_R") else None
 
 
 def sections_run(job: Job, work: Path) -> set[str]:

@@ -84,7 +84,7 @@ fn follow(table: &mut [Facts], last: NodeKind, link: impl Fn(&mut Facts) -> &mut
             let Some(next) = link(facts).take() else { break None };
             path.push(at);
             if next == at {
-                break Some(at).filter(|_| facts.kind == last);
+                break (facts.kind == last).then_some(at);
             }
             at = next;
         };

@@ -57,7 +57,7 @@ impl Module {
         params: &[TypeId],
     ) -> GlobalId {
         let types = [result].into_iter().chain(params.iter().copied()).map(|ty| ty.index() as u32);
-        let key: SmallVec<[u32; 8]> = [0, intrinsic as u32].into_iter().chain(types).collect();
+        let key: SmallVec<u32, 8> = [0, intrinsic as u32].into_iter().chain(types).collect();
         self.memoized_global(&key, || self.intrinsic_by_name(intrinsic, result, params))
     }
 
@@ -88,7 +88,7 @@ impl Builder<'_> {
         result: TypeId,
         arguments: &[Value],
     ) -> Value {
-        let params: SmallVec<[TypeId; 8]> =
+        let params: SmallVec<TypeId, 8> =
             arguments.iter().map(|&argument| self.type_of(argument)).collect();
         self.call(self.module.declare_intrinsic(intrinsic, result, &params), arguments).into()
     }

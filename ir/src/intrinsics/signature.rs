@@ -21,7 +21,7 @@ use super::Intrinsic;
 use crate::{FunctionType, Module, Type, TypeId};
 
 /// The types that an intrinsic's suffix spells.
-pub type Overloads = SmallVec<[TypeId; 4]>;
+pub type Overloads = SmallVec<TypeId, 4>;
 
 fn is_overload(word: &str) -> bool {
     word.starts_with(|first: char| first.is_ascii_uppercase())

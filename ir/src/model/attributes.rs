@@ -249,7 +249,7 @@ pub struct AttrList {
     pub function: AttrSetId,
     pub result: AttrSetId,
     /// May be shorter than the list of parameters.
-    pub params: smallvec::SmallVec<[AttrSetId; 8]>,
+    pub params: smallvec::SmallVec<AttrSetId, 8>,
 }
 
 impl Default for AttrList {
@@ -275,7 +275,7 @@ impl Module {
     /// The set of these attributes, in the order that LLVM prints. Of two with one key, the later
     /// is kept.
     pub fn intern_attr_set(&self, attributes: impl IntoIterator<Item = Attribute>) -> AttrSetId {
-        let mut sorted: smallvec::SmallVec<[Attribute; 4]> = attributes.into_iter().collect();
+        let mut sorted: smallvec::SmallVec<Attribute, 4> = attributes.into_iter().collect();
         let key = |attribute: &Attribute| match attribute {
             Attribute::String(key, _) => Err(self.bytes(*key)),
             _ => Ok(attribute.kind()),

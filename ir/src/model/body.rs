@@ -123,7 +123,7 @@ impl<V: Copy + Default> LocalTable<V> {
 
 #[derive(Clone, Debug, Default)]
 pub struct Body {
-    params: SmallVec<[TypeId; 4]>,
+    params: SmallVec<TypeId, 4>,
     insts: Vec<Inst>,
     links: Vec<InstLink>,
     pub(super) pool: Vec<Value>,
@@ -512,6 +512,10 @@ impl Body {
 
     /// A phi's values, each with the block that it comes from.
     pub fn incoming(&self, phi: InstId) -> impl Iterator<Item = (Value, BlockId)> {
-        self.operands(phi).chunks_exact(2).filter_map(|pair| Some((pair[0], pair[1].as_block()?)))
+        self.operands(phi)
+            .as_chunks::<2>()
+            .0
+            .iter()
+            .filter_map(|pair| Some((pair[0], pair[1].as_block()?)))
     }
 }

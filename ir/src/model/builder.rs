@@ -180,7 +180,7 @@ impl<'a> Builder<'a> {
         let lane = |index: Option<u32>| {
             index.map_or_else(|| module.poison(TypeId::I32), |index| module.const_i32(index))
         };
-        let lanes: SmallVec<[Value; 16]> = mask.into_iter().map(lane).collect();
+        let lanes: SmallVec<Value, 16> = mask.into_iter().map(lane).collect();
         let mask_type = module.vector_type(TypeId::I32, lanes.len() as u32);
         let ty = module.with_scalar(mask_type, module.scalar_type(self.type_of(first)));
         self.value(
@@ -293,7 +293,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-fn joined(first: &[Value], rest: impl Iterator<Item = Value>) -> SmallVec<[Value; 8]> {
+fn joined(first: &[Value], rest: impl Iterator<Item = Value>) -> SmallVec<Value, 8> {
     first.iter().copied().chain(rest).collect()
 }
 

@@ -31,10 +31,10 @@ impl Module {
         callee: DebugIntrinsic,
         location: &[Value],
         rest: &[Value],
-    ) -> Option<(DebugRecord, SmallVec<[Value; 8]>)> {
+    ) -> Option<(DebugRecord, SmallVec<Value, 8>)> {
         let record = |record, fixed: &[Value]| {
-            let mut operands = SmallVec::from_slice(fixed);
-            operands.extend_from_slice(location);
+            let mut operands = SmallVec::from(fixed);
+            operands.extend_from_slice_copy(location);
             Some((record, operands))
         };
         match (callee, rest) {
@@ -45,7 +45,7 @@ impl Module {
             // No expression stands for another offset, so the variable's value is unknown from here.
             (DebugIntrinsic::Value, &[offset, variable, expression]) => {
                 let unknown = self.poison(self.constant(offset.as_const()?).ty);
-                Some((DebugRecord::Value, SmallVec::from_slice(&[variable, expression, unknown])))
+                Some((DebugRecord::Value, SmallVec::from([variable, expression, unknown])))
             }
             (DebugIntrinsic::Declare, [_, _]) => record(DebugRecord::Declare, rest),
             (DebugIntrinsic::DeclareValue, [_, _]) => record(DebugRecord::DeclareValue, rest),

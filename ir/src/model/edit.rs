@@ -43,7 +43,7 @@ impl Replacements {
     #[cold]
     fn end_of_chain(&self, start: Value, ends: &mut LocalTable<Option<Value>>) -> Value {
         let next = |&link: &Value| ends.get(link).or(self.0.get(link));
-        let chain: SmallVec<[Value; 8]> = std::iter::successors(Some(start), next).collect();
+        let chain: SmallVec<Value, 8> = std::iter::successors(Some(start), next).collect();
         let (&end, links) = chain.split_last().unwrap_or((&start, &[]));
         links.iter().for_each(|&link| ends.set(link, Some(end)));
         end
@@ -108,7 +108,7 @@ impl Body {
     /// is left without a terminator.
     pub fn split_before(&mut self, first: InstId) -> Option<BlockId> {
         let head = self.block_of(first)?;
-        for successor in self.successors(head).collect::<SmallVec<[BlockId; 4]>>() {
+        for successor in self.successors(head).collect::<SmallVec<BlockId, 4>>() {
             let inputs = self.phis(successor).next().map_or(0, |phi| self.operands(phi).len() / 2);
             if inputs > MOST_SEARCHED_INPUTS {
                 self.split_edges_into(successor);
@@ -121,7 +121,7 @@ impl Body {
             self.remove(inst);
             self.place(inst, Position::End(tail));
         }
-        for successor in self.successors(tail).collect::<SmallVec<[BlockId; 4]>>() {
+        for successor in self.successors(tail).collect::<SmallVec<BlockId, 4>>() {
             self.rename_incoming(successor, head, tail);
         }
         Some(tail)
@@ -176,7 +176,7 @@ impl Body {
         let terminator = self.terminator(from)?;
         let middle = self.lead_through_new_block(terminator, from, to);
         self.rename_incoming(to, from, middle);
-        for phi in self.phis(to).collect::<SmallVec<[InstId; 8]>>() {
+        for phi in self.phis(to).collect::<SmallVec<InstId, 8>>() {
             let mut seen = false;
             self.retain_incoming(phi, |block| {
                 block != middle || !std::mem::replace(&mut seen, true)
@@ -187,7 +187,7 @@ impl Body {
 
     /// Tells the phis of `block` that what came from `old` now comes from `new`.
     fn rename_incoming(&mut self, block: BlockId, old: BlockId, new: BlockId) {
-        for phi in self.phis(block).collect::<SmallVec<[InstId; 8]>>() {
+        for phi in self.phis(block).collect::<SmallVec<InstId, 8>>() {
             for operand in
                 self.operands_mut(phi).iter_mut().filter(|operand| **operand == old.into())
             {
@@ -199,7 +199,7 @@ impl Body {
     /// Keeps the inputs of a phi that come from blocks which `keep` accepts.
     fn retain_incoming(&mut self, phi: InstId, mut keep: impl FnMut(BlockId) -> bool) {
         let kept = self.incoming(phi).filter(|&(_, block)| keep(block));
-        let operands: SmallVec<[Value; 8]> =
+        let operands: SmallVec<Value, 8> =
             kept.flat_map(|(value, block)| [value, block.into()]).collect();
         self.set_operands(phi, &operands);
     }
@@ -261,7 +261,7 @@ impl Module {
         )?;
         let mut done = HashMap::new();
         for id in self.globals() {
-            let mapped: SmallVec<[Value; 3]> = self
+            let mapped: SmallVec<Value, 3> = self
                 .global(id)
                 .operands()
                 .map(|value| self.map_constant(value, &mut done, &replace))

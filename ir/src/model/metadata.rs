@@ -49,7 +49,7 @@ impl Md {
 }
 
 /// Most nodes are locations, whose four operands then need no allocation.
-pub type NodeOperands = SmallVec<[Md; 4]>;
+pub type NodeOperands = SmallVec<Md, 4>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Node {
@@ -67,7 +67,8 @@ impl Node {
 
     /// A specialised node. Fields that its kind does not have are a bug in the caller.
     pub fn with_fields(kind: NodeKind, distinct: bool, fields: &[(Field, Md)]) -> Self {
-        let mut operands = SmallVec::<[Md; 24]>::from_elem(Md::Null, kind.fields().len());
+        let mut operands =
+            SmallVec::<Md, 24>::from_iter(std::iter::repeat_n(Md::Null, kind.fields().len()));
         for &(field, value) in fields {
             debug_assert!(kind.position(field).is_some(), "{kind} has no {field}");
             if let Some(position) = kind.position(field) {
@@ -80,7 +81,7 @@ impl Node {
     /// A specialised node from operands that are in the order of its kind's fields.
     pub fn specialised(kind: NodeKind, distinct: bool, operands: &[Md]) -> Self {
         let len = operands.iter().rposition(|&md| md != Md::Null).map_or(0, |last| last + 1);
-        Self { kind, distinct, operands: NodeOperands::from_slice(&operands[..len]) }
+        Self { kind, distinct, operands: NodeOperands::from(&operands[..len]) }
     }
 
     pub fn operand(&self, position: usize) -> Md {
@@ -276,7 +277,7 @@ impl Module {
         }
         let kind = self.symbol(kind);
         let others = self.attachments(id).iter().copied().filter(|attached| attached.kind != kind);
-        let list: SmallVec<[Attachment; 8]> =
+        let list: SmallVec<Attachment, 8> =
             others.chain(node.map(|node| Attachment { kind, node })).collect();
         self.intern_attachments(&list)
     }

@@ -98,7 +98,7 @@ fn rewrite_call(
     callee: GlobalId,
     rewrite: &Rewrite,
 ) -> Result<Outcome> {
-    let arguments = SmallVec::<[Value; 8]>::from_slice(module.call_arguments(body, inst));
+    let arguments = SmallVec::<Value, 8>::from(module.call_arguments(body, inst));
     let fits = module.signature_of(callee).is_some_and(|declared| {
         let passes = |(&argument, &ty)| {
             module.type_of(body, argument) == ty || ty == crate::TypeId::METADATA

@@ -210,7 +210,7 @@ impl ConstantExpander {
             return known;
         }
         let Constant { ty, ref kind } = *module.constant(id);
-        let parts: SmallVec<[Value; 4]> =
+        let parts: SmallVec<Value, 4> =
             kind.operands().map(|part| self.build(builder, part, built)).collect();
         let result = match kind {
             ConstantKind::Expr(expr) => builder.inst(expr.op, ty, expr.flags, &parts).into(),

@@ -156,16 +156,16 @@ impl<'a> Row<'a> {
         let module = builder.module;
         let Some(site) = builder.body[call].op.call_site() else { return Ok(Outcome::Stays) };
         let site = module.call_site(site);
-        let mut operands = SmallVec::<[Value; 8]>::from_slice(&[new.into()]);
+        let mut operands = SmallVec::<Value, 8>::from([new.into()]);
         match self.operands {
-            None => operands.extend_from_slice(arguments),
+            None => operands.extend_from_slice_copy(arguments),
             Some(sources) => {
                 for &source in sources {
                     operands.push(make_operand(builder, source, arguments, site.attributes)?);
                 }
             }
         }
-        operands.extend_from_slice(&builder.body.operands(call)[1 + arguments.len()..]);
+        operands.extend_from_slice_copy(&builder.body.operands(call)[1 + arguments.len()..]);
         let attributes = self.moved_attributes(module, site.attributes, arguments);
         let signature = module.global(new).value_type;
         let site = module.intern_call_site(CallSite { signature, attributes, ..site.clone() });

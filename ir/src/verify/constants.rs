@@ -85,7 +85,10 @@ impl Checker<'_> {
                 if id.index() < self.globals.len() && !self.module.is_removed(id) =>
             {
                 let name = self.module.text(self.module.global(id).name());
-                Error::malformed(format!("`@{name}` is an intrinsic, so it can only be called"))
+                Error::malformed(match self.module.signature_of(id) {
+                    Some(_) => format!("`@{name}` is an intrinsic, so it can only be called"),
+                    None => format!("`@{name}` is a list for LLVM alone, so nothing can use it"),
+                })
             }
             ValueKind::Global(_) => Error::malformed("a global is used that is not in the module"),
             _ => Error::malformed("a value is used outside the function that defines it"),
@@ -141,7 +144,7 @@ impl Checker<'_> {
                 ensure!(is_pure, "`{}` cannot be a constant expression", expr.op.name());
                 let is_empty = expr.in_range.is_some_and(|(start, end)| start >= end);
                 ensure!(!is_empty, "an `inrange` must end after it starts");
-                let types: SmallVec<[TypeId; 8]> = kind.operands().map(type_of).collect();
+                let types: SmallVec<TypeId, 8> = kind.operands().map(type_of).collect();
                 return self.check_operation(expr.op, ty, expr.flags, &expr.operands, &types);
             }
             ConstantKind::BlockAddress { function, key } => {

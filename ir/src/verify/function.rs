@@ -253,7 +253,7 @@ impl Function<'_> {
             let edges = &mut scratch.edges[source.index()];
             *edges = Edges { unlisted: edges.unlisted + 1, value: None };
         }
-        for pair in operands.chunks_exact(2) {
+        for pair in operands.as_chunks::<2>().0 {
             let source = pair[1].as_block();
             let edges = source.and_then(|source| scratch.edges.get_mut(source.index()));
             let (Some(source), Some(edges @ Edges { unlisted: 1.., .. })) = (source, edges) else {
@@ -323,7 +323,9 @@ impl Function<'_> {
             (Op::Switch, &[value, LABEL, ref cases @ ..]) if cases.len() % 2 == 0 => {
                 checker.integer("the value", value)?;
                 scratch.cases.clear();
-                for (types, case) in cases.chunks_exact(2).zip(operands[2..].chunks_exact(2)) {
+                for (types, case) in
+                    cases.as_chunks::<2>().0.iter().zip(operands[2..].as_chunks::<2>().0)
+                {
                     checker.same("a case", types[0], value)?;
                     checker.same("a target", types[1], LABEL)?;
                     ensure!(checker.is_number(case[0]), "a case is not a constant number");

@@ -75,7 +75,7 @@ impl<'m> Checker<'m> {
     /// Fails unless `what`, which has this type, `is` of the sort that it must be.
     #[inline]
     fn sort(&self, what: &str, found: TypeId, is: bool, wanted: &str) -> Result<()> {
-        if is { Ok(()) } else { Err(self.mismatch(what, found, wanted)) }
+        is.ok_or_else(|| self.mismatch(what, found, wanted))
     }
 
     #[cold]

@@ -89,7 +89,7 @@ impl<'a> Lifter<'a> {
         let join =
             |pair: &[u32]| pair.iter().rev().fold(0, |wide, &word| wide << 32 | u64::from(word));
         self.module
-            .const_words(ty, &words.chunks(2).map(join).collect::<smallvec::SmallVec<[u64; 2]>>())
+            .const_words(ty, &words.chunks(2).map(join).collect::<smallvec::SmallVec<u64, 2>>())
     }
 
     pub(super) fn members_of(&self, entry: Entry) -> Vec<Id> {

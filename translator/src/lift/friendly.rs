@@ -12,7 +12,7 @@ use crate::spirv::grammar::{LogicalOperand, OperandKind};
 use crate::spirv::spec::{Decoration, FPRoundingMode, Op};
 use crate::spirv::{Entry, Expectation, is_id, split_string};
 
-type Types = SmallVec<[TypeId; 6]>;
+type Types = SmallVec<TypeId, 6>;
 
 impl<'a> BodyLifter<'_, 'a> {
     pub fn friendly(

@@ -16,7 +16,7 @@ use crate::spirv::grammar::{Enumerants, LogicalOperand, OperandKind};
 use crate::spirv::spec::Op;
 use crate::spirv::{Entry, Function, Id};
 
-pub type Values = SmallVec<[Value; 8]>;
+pub type Values = SmallVec<Value, 8>;
 
 /// What one thread keeps from function to function.
 #[derive(Default)]

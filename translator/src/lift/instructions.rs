@@ -241,7 +241,7 @@ impl<'a> BodyLifter<'_, 'a> {
         self.body.attachments[inst] = self.cx.with_other_decorations(
             self.body.attachments[inst],
             id,
-            &absorbed.collect::<smallvec::SmallVec<[_; 8]>>(),
+            &absorbed.collect::<smallvec::SmallVec<_, 8>>(),
         )?;
         Ok(())
     }

@@ -233,7 +233,7 @@ impl BodyLifter<'_, '_> {
             let attribute = align.map(|align| Attribute::Int(AttrKind::Align, align.bytes()));
             attributes.set_param(position, module.intern_attr_set(attribute));
         }
-        let types: SmallVec<[TypeId; 4]> = arguments.iter().map(|&it| self.type_of(it)).collect();
+        let types: SmallVec<TypeId, 4> = arguments.iter().map(|&it| self.type_of(it)).collect();
         let callee = module.declare_intrinsic(intrinsic, ty, &types);
         self.build().call_with(callee, module.intern_attr_list(attributes), arguments).into()
     }

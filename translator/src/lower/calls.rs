@@ -125,7 +125,7 @@ impl Emitter<'_> {
         }
         self.forbids_fusing = true;
         let (ty, mut operands) = (self.body[inst].ty, Words::new());
-        let parameters: SmallVec<[TypeId; 8]> =
+        let parameters: SmallVec<TypeId, 8> =
             arguments.iter().map(|&argument| self.type_of(argument)).collect();
         operands
             .push(self.value_to(target, self.module.function_type(ty, &parameters, false))?.into());

@@ -172,7 +172,7 @@ impl Lowering<'_> {
         if let Some(hint) =
             attached(metadata::VEC_TYPE_HINT).and_then(|operands| self.vec_type_hint(operands))
         {
-            modes.push(words![ExecutionMode::VecTypeHint, hint][..].into());
+            modes.push(words![ExecutionMode::VecTypeHint, hint].into());
         }
         for row in self.modes.get(&kernel).into_iter().flatten() {
             modes.push(self.metadata_operands(listed, &row[1..], metadata::EXECUTION_MODE)?);
@@ -187,7 +187,7 @@ impl Lowering<'_> {
             FpContract::On => reach.forbids_fusing,
             choice => choice == FpContract::Off,
         };
-        modes.extend(forbids_fusing.then(|| words![ExecutionMode::ContractionOff][..].into()));
+        modes.extend(forbids_fusing.then(|| words![ExecutionMode::ContractionOff].into()));
         if modes.len() > limits::EXECUTION_MODES {
             return Err(limits::exceeded(
                 "the entry point",

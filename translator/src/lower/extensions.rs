@@ -43,7 +43,7 @@ impl Emitter<'_> {
         if assembly.side_effects {
             declared.decorate(Ref::OWN, Decoration::SideEffectsINTEL, &[]);
         }
-        let mut operands = Words::from(&words![cx.declare(declared)][..]);
+        let mut operands = Words::from(words![cx.declare(declared)]);
         for &argument in arguments {
             operands.push(self.member(argument)?.into());
         }

@@ -125,7 +125,7 @@ impl Word {
     }
 }
 
-pub type Words = SmallVec<[Word; 8]>;
+pub type Words = SmallVec<Word, 8>;
 
 impl From<Ref> for Word {
     #[inline]

@@ -117,7 +117,7 @@ impl Emitter<'_> {
                 .global(function)
                 .as_function()
                 .map(|function| module.attr_list(function.attributes).param(0));
-            let mut operands = Words::from(&words![self.value_to(destination, ty)?, value.id][..]);
+            let mut operands = Words::from(words![self.value_to(destination, ty)?, value.id]);
             let align = attributes
                 .filter(|&set| module.has_attr(set, AttrKind::StructRet))
                 .and_then(|set| module.align_attr(set));
@@ -274,7 +274,7 @@ impl Emitter<'_> {
             Operation::Extended(set, number) => {
                 let import =
                     self.cx.sets.get_or_make(set as usize, || self.cx.extended_set(set.name()))?;
-                operands.insert_many(0, words![import, number]);
+                operands.splice(0..0, words![import, number]);
                 Op::ExtInst
             }
             Operation::BuiltIn(_) => return Ok(None),

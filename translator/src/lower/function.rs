@@ -31,7 +31,7 @@ pub struct LoweredFunction {
 /// The types of a function's result and parameters. Their `id`s are not set.
 pub struct Signature {
     pub result: (Ref, TypeId),
-    pub parameters: SmallVec<[(Ref, TypeId); 8]>,
+    pub parameters: SmallVec<(Ref, TypeId), 8>,
 }
 
 impl Lowering<'_> {
@@ -78,7 +78,7 @@ impl Lowering<'_> {
         out: &mut Fragment,
         function: GlobalId,
         id: Ref,
-    ) -> Result<(Ref, SmallVec<[Lowered; 8]>)> {
+    ) -> Result<(Ref, SmallVec<Lowered, 8>)> {
         let Signature { result: (result, _), parameters } = self.signature(function)?;
         let types = parameters.iter().map(|&(ty, _)| ty);
         out.push(
@@ -288,17 +288,17 @@ impl<'e, 'a> Blocks<'e, 'a> {
         let (op, operands): (Op, Words) = match (self.body[inst].op, self.body.operands(inst)) {
             (Ir::Ret, &[]) => (Op::Return, Words::new()),
             (Ir::Ret, &[value]) => {
-                (Op::ReturnValue, words![self.emitter.value_as(value, self.result)?][..].into())
+                (Op::ReturnValue, words![self.emitter.value_as(value, self.result)?].into())
             }
-            (Ir::Br, &[target]) => (Op::Branch, words![self.label(target)?][..].into()),
+            (Ir::Br, &[target]) => (Op::Branch, words![self.label(target)?].into()),
             (Ir::CondBr, &[_, then, otherwise])
                 if then == otherwise && self.emitter.structure.merge.is_none() =>
             {
-                (Op::Branch, words![self.label(then)?][..].into())
+                (Op::Branch, words![self.label(then)?].into())
             }
             (Ir::CondBr, &[condition, then, otherwise]) => (
                 Op::BranchConditional,
-                words![self.emitter.id(condition)?, self.label(then)?, self.label(otherwise)?][..]
+                words![self.emitter.id(condition)?, self.label(then)?, self.label(otherwise)?]
                     .into(),
             ),
             (Ir::Switch, &[selector, default, ref cases @ ..]) => {
@@ -333,10 +333,10 @@ impl<'e, 'a> Blocks<'e, 'a> {
         if self.emitter.type_of(selector) == TypeId::I1 {
             id = self.emitter.bool_to_number(id, TypeId::I32, false)?.id;
         }
-        let mut operands = Words::from(&words![id, self.label(default)?][..]);
-        for case in cases.chunks_exact(2) {
-            operands.extend(self.emitter.cx.literal_number(case[0]));
-            operands.push(Word::Id(self.label(case[1])?));
+        let mut operands = Words::from(words![id, self.label(default)?]);
+        for &[number, target] in cases.as_chunks().0 {
+            operands.extend(self.emitter.cx.literal_number(number));
+            operands.push(Word::Id(self.label(target)?));
         }
         Ok(operands)
     }

@@ -98,7 +98,7 @@ impl Emitter<'_> {
                 None => self.apply(Op::VectorInsertDynamic, ty, operands),
             },
             (Ir::ShuffleVector, &[first, second, mask]) => {
-                let mut all = Words::from_slice(&words![self.id(first)?, self.id(second)?]);
+                let mut all = Words::from(&words![self.id(first)?, self.id(second)?]);
                 self.module.const_members(mask).for_each(|lane| {
                     all.push(self.module.as_bits(lane).map_or(u32::MAX, |it| it as u32).into());
                 });

@@ -218,8 +218,7 @@ impl Emitter<'_> {
             site.and_then(|list| self.module.align_attr(list.param(position))).unwrap_or(Align::ONE)
         };
         let align = align_of(0).min(align_of(1));
-        let mut operands =
-            Words::from(&words![self.member(to)?, self.member(from)?, self.id(len)?][..]);
+        let mut operands = Words::from(words![self.member(to)?, self.member(from)?, self.id(len)?]);
         self.memory_operands(&mut operands, inst, Some(align), !self.module.is_zero(volatile));
         self.out.push(Op::CopyMemorySized, &operands);
         Ok(())

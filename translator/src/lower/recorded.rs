@@ -171,7 +171,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// The words of a declaration that follow its opcode, with ids as [`Word::Id`].
-    pub(super) fn declared(&self, id: Ref) -> Option<(Op, SmallVec<[Word; 8]>)> {
+    pub(super) fn declared(&self, id: Ref) -> Option<(Op, SmallVec<Word, 8>)> {
         let RefKind::Decl(decl) = id.kind() else { return None };
         let (fragment, code) = (&self.decls[decl], &self.decls[decl].code);
         let word = |at: usize| {

@@ -97,7 +97,7 @@ impl Lowering<'_> {
                 .with_help("store the values when the kernel starts"));
         }
         let ty = self.pointer(pointee, space)?;
-        let mut operands = Words::from(&words![self.storage_class(space)?][..]);
+        let mut operands = Words::from(words![self.storage_class(space)?]);
         let op = if self.target.untyped_pointers { Op::UntypedVariableKHR } else { Op::Variable };
         if self.target.untyped_pointers {
             operands.push(self.ty(pointee)?.into());

@@ -31,9 +31,9 @@ pub struct Builtin {
     /// Whether the call's first argument is not an operand, but where the result goes.
     pub returns_in_memory: bool,
     /// For each operand that is a pointer, what it points to, if the signature or the name says.
-    pub pointees: SmallVec<[Option<TypeId>; 4]>,
+    pub pointees: SmallVec<Option<TypeId>, 4>,
     /// For each operand that the call passes by its address, its type.
-    pub loaded: SmallVec<[Option<TypeId>; 4]>,
+    pub loaded: SmallVec<Option<TypeId>, 4>,
     pub is_well_typed: bool,
 }
 
@@ -84,7 +84,7 @@ impl Builtin {
         };
         let loaded =
             |at: usize| module.type_attr(attributes.param(at), AttrKind::ByVal).and_then(wrapped);
-        let loaded: SmallVec<[Option<TypeId>; 4]> =
+        let loaded: SmallVec<Option<TypeId>, 4> =
             (skipped..signature.params.len()).map(loaded).collect();
         let parameters: Vec<TypeId> = signature
             .params

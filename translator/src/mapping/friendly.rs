@@ -201,7 +201,7 @@ impl Friendly {
         ];
         let types =
             [result].into_iter().chain(arguments.iter().copied()).map(|ty| ty.index() as u32);
-        let key: SmallVec<[u32; 12]> =
+        let key: SmallVec<u32, 12> =
             [family, number].into_iter().chain(postfixes).chain(types).collect();
         module.memoized_global(&key, || self.declare_by_name(module, result, arguments))
     }
@@ -347,7 +347,7 @@ impl BuildFriendly for Builder<'_> {
         result: TypeId,
         arguments: &[Value],
     ) -> Value {
-        let types: SmallVec<[TypeId; 8]> =
+        let types: SmallVec<TypeId, 8> =
             arguments.iter().map(|&argument| self.type_of(argument)).collect();
         let callee = what.into().declare(self.module, result, &types);
         self.call(callee, arguments).into()

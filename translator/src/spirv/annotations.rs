@@ -74,8 +74,9 @@ impl<'m> Annotations<'m> {
                     group_uses.extend(targets.iter().map(|&target| (*group, target, None)));
                 }
                 (Some(Op::GroupMemberDecorate), [group, pairs @ ..]) => {
-                    group_uses
-                        .extend(pairs.chunks_exact(2).map(|pair| (*group, pair[0], Some(pair[1]))));
+                    group_uses.extend(
+                        pairs.as_chunks().0.iter().map(|&[ty, member]| (*group, ty, Some(member))),
+                    );
                 }
                 _ => {}
             }

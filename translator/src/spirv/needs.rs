@@ -102,8 +102,8 @@ struct Feature {
     name: FeatureName,
     since: Option<Version>,
     /// Any one of these enables it.
-    capabilities: SmallVec<[u32; 4]>,
-    extensions: SmallVec<[&'static str; 2]>,
+    capabilities: SmallVec<u32, 4>,
+    extensions: SmallVec<&'static str, 2>,
 }
 
 #[derive(Clone, Copy)]

@@ -58,7 +58,7 @@ impl NumberType {
         }
     }
 
-    pub fn parse(self, text: &str) -> Option<SmallVec<[u32; 2]>> {
+    pub fn parse(self, text: &str) -> Option<SmallVec<u32, 2>> {
         let (is_negative, magnitude) =
             text.strip_prefix('-').map_or((false, text), |rest| (true, rest));
         let hexadecimal = magnitude.strip_prefix("0x").or_else(|| magnitude.strip_prefix("0X"));
@@ -91,7 +91,7 @@ impl NumberType {
             }
         };
         let words = [bits as u32, (bits >> 32) as u32];
-        Some(SmallVec::from_buf_and_len(words, width.div_ceil(32) as usize))
+        Some(words[..width.div_ceil(32) as usize].into())
     }
 }
 

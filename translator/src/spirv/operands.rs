@@ -33,7 +33,7 @@ pub fn is_id(kind: OperandKind) -> bool {
 pub struct Expectation {
     listed: &'static [LogicalOperand],
     /// What enumerants and pairs have asked for, last first.
-    pending: SmallVec<[OperandKind; 8]>,
+    pending: SmallVec<OperandKind, 8>,
 }
 
 impl Expectation {
@@ -99,7 +99,7 @@ impl Expectation {
 impl<'m> Entry<'m> {
     /// The operands that follow the result. From an unknown opcode or enumerant on, and past what
     /// the grammar lists, each word is an operand of no kind.
-    pub fn operands(self) -> Result<SmallVec<[Operand<'m>; 8]>> {
+    pub fn operands(self) -> Result<SmallVec<Operand<'m>, 8>> {
         let mut expected = Expectation::new(self.info().map_or(&[], |info| info.operands()));
         let (mut operands, mut rest) = (SmallVec::new(), self.arguments());
         while let Some(&word) = rest.first() {

@@ -29,7 +29,7 @@ pub fn read_groups(
         }
         let mut fields = record.fields;
         let (id, position) = (fields.required()?, fields.required()?);
-        let mut attributes = SmallVec::<[Attribute; 16]>::new();
+        let mut attributes = SmallVec::<Attribute, 16>::new();
         while !fields.is_empty() {
             attributes.push(read_attribute(module, tables, &mut fields)?);
         }

@@ -244,7 +244,7 @@ impl FunctionReader<'_> {
         list: &mut Vec<Value>,
     ) -> Result<()> {
         let location = self.metadata.node(fields.required()?)?;
-        let mut ids = SmallVec::<[u64; 5]>::new();
+        let mut ids = SmallVec::<u64, 5>::new();
         ids.push(fields.required()?);
         let mut place = None;
         if kind != Some(DebugRecord::Label) {

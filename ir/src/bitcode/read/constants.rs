@@ -14,7 +14,7 @@ use crate::{
     Result, Type, TypeId, Value, limits,
 };
 
-type Values = SmallVec<[Value; 16]>;
+type Values = SmallVec<Value, 16>;
 
 #[derive(Default)]
 pub struct PendingConstants {
@@ -26,7 +26,7 @@ pub struct PendingConstants {
 
 /// An integer from its words, each stored as a signed number.
 pub fn wide_integer(module: &Module, ty: TypeId, words: &[u64]) -> Value {
-    let words: SmallVec<[u64; 4]> = words.iter().map(|&word| decode_signed(word) as u64).collect();
+    let words: SmallVec<u64, 4> = words.iter().map(|&word| decode_signed(word) as u64).collect();
     module.const_words(ty, &words)
 }
 
@@ -36,7 +36,7 @@ fn wrong_type() -> Error {
 }
 
 fn require(holds: bool) -> Result<()> {
-    if holds { Ok(()) } else { Err(wrong_type()) }
+    holds.ok_or_else(|| wrong_type())
 }
 
 pub fn read_block(

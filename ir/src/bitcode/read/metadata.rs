@@ -78,7 +78,7 @@ impl<'a> MetadataScope<'a> {
         &self,
         tables: &Tables<'_>,
         mut fields: Fields<'_>,
-    ) -> Result<SmallVec<[Attachment; 8]>> {
+    ) -> Result<SmallVec<Attachment, 8>> {
         let mut list = SmallVec::new();
         while let Some(kind) = fields.optional() {
             let name = tables.metadata_kinds.get(&kind);
@@ -179,7 +179,10 @@ impl<'a> MetadataScope<'a> {
                     let global = entry(&tables.values, id, "value")?.value.as_global();
                     let global = global.ok_or_else(|| undefined("global", id))?;
                     let mut list = self.attachments(tables, fields)?;
-                    list.insert_from_slice(0, module.attachments(module.global(global).metadata));
+                    list.insert_from_slice_copy(
+                        0,
+                        module.attachments(module.global(global).metadata),
+                    );
                     module.global_mut(global).metadata = module.intern_attachments(&list);
                 }
                 _ => {}

@@ -31,7 +31,7 @@ impl TypePair {
     }
 }
 
-type TypeIds = SmallVec<[TypeId; 16]>;
+type TypeIds = SmallVec<TypeId, 16>;
 
 #[derive(Default)]
 pub struct TypeTable {
@@ -132,7 +132,7 @@ fn depth(parts: &[Parts], depths: &mut [usize], index: usize, allowed: usize) ->
 }
 
 /// The indices of the types that one is made of.
-type Parts = SmallVec<[u32; 4]>;
+type Parts = SmallVec<u32, 4>;
 
 struct TypeReader<'a> {
     module: &'a Module,

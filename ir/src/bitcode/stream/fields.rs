@@ -92,7 +92,7 @@ impl<'a> Fields<'a> {
 
     /// The remaining operands, as the bytes of a string.
     #[inline]
-    pub fn text(&mut self) -> smallvec::SmallVec<[u8; 64]> {
+    pub fn text(&mut self) -> smallvec::SmallVec<u8, 64> {
         self.rest().iter().map(|&byte| byte as u8).collect()
     }
 

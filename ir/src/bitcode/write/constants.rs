@@ -1,6 +1,6 @@
 //! The module's block of constants. Each follows those that it is made of.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::Numbering;
 use crate::bitcode::codes::{self, block, constant as code, encode_signed};
@@ -19,7 +19,7 @@ const FORMS: &[Form] = &[
 /// A constant, and for inline assembly the type that it is called with.
 pub type Entry = (Value, TypeId);
 
-type Words = SmallVec<[u64; 4]>;
+type Words = SmallVec<u64, 4>;
 
 /// Finding constants.
 impl Numbering<'_> {
@@ -91,7 +91,7 @@ impl Numbering<'_> {
         let zeroes =
             [TypeId::PTR, TypeId::I32, TypeId::I64, TypeId::PTR].into_iter().skip(given.len());
         let all = given.iter().copied().chain(zeroes.map(|ty| self.module.zero(ty)));
-        all.collect::<SmallVec<[Value; 5]>>().into_iter()
+        all.collect::<SmallVec<Value, 5>>().into_iter()
     }
 
     /// Whether this is an array or a vector that is written as a list of numbers.
@@ -123,9 +123,9 @@ impl Numbering<'_> {
             Some(&ConstantKind::Bits(bits)) => {
                 let unused =
                     64 - module.bit_size(module.constant_type(value)).unwrap_or(64).min(64);
-                smallvec![encode_signed((bits << unused) as i64 >> unused)]
+                [encode_signed((bits << unused) as i64 >> unused)].into()
             }
-            _ => smallvec![0],
+            _ => [0].into(),
         }
     }
 

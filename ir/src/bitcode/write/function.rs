@@ -236,7 +236,7 @@ impl FunctionWriter<'_> {
         inst: InstId,
         record: DebugRecord,
         kind: DebugRecord,
-    ) -> Result<(smallvec::SmallVec<[u64; 8]>, Option<u64>)> {
+    ) -> Result<(smallvec::SmallVec<u64, 8>, Option<u64>)> {
         let (fixed, places) = split_debug_operands(record, kind, self.body.operands(inst));
         let place = if self.body[inst].flags.contains(Flags::ARG_LIST) {
             Some(self.buffers.arg_lists[inst].into())
@@ -251,7 +251,8 @@ impl FunctionWriter<'_> {
         if let [_, _, _, address, address_expression] = &mut ids[..] {
             std::mem::swap(address, address_expression);
         }
-        ids.insert_many(ids.len().min(2), place);
+        let at = ids.len().min(2);
+        ids.splice(at..at, place);
         let location = self.body.debug_locations[inst].map_or(Md::Null, Md::Node);
         ids.insert(0, self.numbering.required_metadata(location)?);
         self.out.record(codes::encode(codes::DEBUG_RECORDS, &record).unwrap_or(0), &ids);
@@ -275,11 +276,8 @@ impl FunctionWriter<'_> {
                 .map_or(0, |id| numbering.value(id.into())),
         };
         let (fixed, place) = self.debug_operands(inst, record, kind)?;
-        let mut operands = smallvec::SmallVec::<[u64; 12]>::from_slice(&[
-            0,
-            call::EXPLICIT_TYPE,
-            numbering.ty(signature),
-        ]);
+        let mut operands =
+            smallvec::SmallVec::<u64, 12>::from(&[0, call::EXPLICIT_TYPE, numbering.ty(signature)]);
         operands.extend([callee].into_iter().chain(place).chain(fixed).map(|id| self.relative(id)));
         self.out.record(code::CALL, &operands);
         Ok(())

@@ -24,7 +24,7 @@ enum Operand {
     Required(Md),
 }
 
-type Operands = SmallVec<[Operand; 32]>;
+type Operands = SmallVec<Operand, 32>;
 
 /// Whether an operand that stands for metadata is a function's own value.
 pub fn is_local(operand: Value) -> bool {
@@ -45,7 +45,7 @@ impl Numbering<'_> {
 
     fn add_new_metadata(&mut self, root: Md) -> Result<()> {
         let mut operands = Operands::new();
-        let mut work = SmallVec::<[(Md, bool); 16]>::from_elem((root, false), 1);
+        let mut work = SmallVec::<(Md, bool), 16>::from([(root, false)]);
         while let Some((metadata, has_operands)) = work.pop() {
             match metadata {
                 Md::Node(node) if has_operands => {

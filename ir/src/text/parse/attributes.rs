@@ -16,8 +16,8 @@ use crate::{
 /// The attributes that are written in one place.
 #[derive(Default)]
 struct Listed {
-    attributes: SmallVec<[Attribute; 4]>,
-    groups: SmallVec<[u32; 2]>,
+    attributes: SmallVec<Attribute, 4>,
+    groups: SmallVec<u32, 2>,
     /// Whether some attribute took its type from the parameter.
     uses_pointee: bool,
 }
@@ -88,7 +88,7 @@ impl Parser<'_, '_> {
     }
 
     /// `attributes #N = {…}`
-    pub fn attribute_group(&mut self) -> Result<(u32, SmallVec<[Attribute; 4]>)> {
+    pub fn attribute_group(&mut self) -> Result<(u32, SmallVec<Attribute, 4>)> {
         self.lex.expect_word("attributes")?;
         self.lex.expect(b'#')?;
         let (number, mut listed) = (self.lex.number()?, Listed::default());

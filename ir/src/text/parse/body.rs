@@ -18,7 +18,7 @@ use crate::{
 pub struct Header<'a> {
     pub id: GlobalId,
     /// Each parameter's type, name and offset.
-    pub params: SmallVec<[(Written, Option<Name<'a>>, u32); 3]>,
+    pub params: SmallVec<(Written, Option<Name<'a>>, u32), 3>,
     pub text: Lexer<'a>,
 }
 
@@ -138,7 +138,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn start_body(&mut self, header: &Header<'a>) -> Result<()> {
-        let types: SmallVec<[TypeId; 16]> = header.params.iter().map(|param| param.0.ty).collect();
+        let types: SmallVec<TypeId, 16> = header.params.iter().map(|param| param.0.ty).collect();
         let (locals, text) = (&mut self.scratch.locals, self.lex.rest);
         let lines = memchr::memchr_iter(b'\n', text).count().min(text.len() / 16);
         locals.body = Body::new(&types);
@@ -264,7 +264,7 @@ impl<'a> Parser<'a, '_> {
             }
             self.lex = start;
         }
-        let (mut list, mut is_plain) = (SmallVec::<[Attachment; 4]>::new(), true);
+        let (mut list, mut is_plain) = (SmallVec::<Attachment, 4>::new(), true);
         while self.lex.eat(b',') {
             if self.lex.eat_word("!dbg") {
                 self.scratch.locals.body.debug_locations[inst] = Some(self.node()?);

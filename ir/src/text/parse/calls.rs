@@ -160,7 +160,7 @@ impl<'a> Parser<'a, '_> {
             Callee::Undeclared(_) => self.scratch.operands.push(Value::index(0)),
             Callee::Read => {}
         }
-        let mut types = WrittenList::from_slice(&[head.written.ty.into()]);
+        let mut types = WrittenList::from([head.written.ty.into()]);
         let mut list = AttrList { result: head.attributes, ..AttrList::default() };
         self.lex.expect(b'(')?;
         self.list(b')', |parser| {

@@ -27,7 +27,7 @@ pub fn block_key(module: &crate::Module, label: Name<'_>) -> Symbol {
     }
 }
 
-type Operands = SmallVec<[(Written, Value); 4]>;
+type Operands = SmallVec<(Written, Value), 4>;
 
 impl<'a> Parser<'a, '_> {
     /// A scalar of at most 64 bits, or a wider one that is not negative.
@@ -195,7 +195,7 @@ impl<'a> Parser<'a, '_> {
             _ => return Err(self.not_a_constant(ty)),
         };
         open.iter().try_for_each(|&byte| self.lex.expect(byte))?;
-        let mut members = SmallVec::<[Value; 16]>::new();
+        let mut members = SmallVec::<Value, 16>::new();
         self.list(close[0], |parser| {
             let (at, (written, member)) = (parser.lex.offset(), parser.typed_constant()?);
             match module.member_type(ty, members.len() as u64) {

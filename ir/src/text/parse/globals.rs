@@ -14,7 +14,7 @@ use crate::{
     Visibility,
 };
 
-type Attachments = SmallVec<[Attachment; 8]>;
+type Attachments = SmallVec<Attachment, 8>;
 
 impl<'a> Parser<'a, '_> {
     /// Reads an item, but not its body. A global that has an error is still added, to keep ids.
@@ -189,7 +189,7 @@ impl<'a> Parser<'a, '_> {
         self.linkage_and_visibility(global);
         let convention = self.convention()?;
         let mut list = AttrList { result: self.attributes(None)?, ..AttrList::default() };
-        let mut types = WrittenList::from_slice(&[self.written()?]);
+        let mut types = WrittenList::from([self.written()?]);
         self.lex.name_with(b'@', "a function's name")?;
         self.lex.expect(b'(')?;
         let (mut params, mut variadic) = (SmallVec::new(), false);

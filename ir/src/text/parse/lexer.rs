@@ -144,7 +144,7 @@ impl<'a> Lexer<'a> {
 
     #[inline(always)]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected_token(&[byte])) }
+        self.eat(byte).ok_or_else(|| self.expected_token(&[byte]))
     }
 
     /// The keyword here, or nothing.
@@ -170,7 +170,7 @@ impl<'a> Lexer<'a> {
 
     #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
-        if self.eat_word(word) { Ok(()) } else { Err(self.expected_token(word.as_bytes())) }
+        self.eat_word(word).ok_or_else(|| self.expected_token(word.as_bytes()))
     }
 
     /// Takes the keyword here if `lookup` knows it.

@@ -138,7 +138,7 @@ impl Parser<'_, '_> {
     ) -> Result<NodeOperands> {
         let base = self.scratch.node_operands.len();
         self.list(close, |parser| read(parser).map(|md| parser.scratch.node_operands.push(md)))?;
-        Ok(NodeOperands::from_slice(self.scratch.node_operands.drain(base..).as_slice()))
+        Ok(NodeOperands::from(self.scratch.node_operands.drain(base..).as_slice()))
     }
 
     fn operation(&mut self) -> Result<Md> {
@@ -151,7 +151,8 @@ impl Parser<'_, '_> {
 
     fn fields(&mut self, kind: NodeKind, distinct: bool) -> Result<Node> {
         let fields = kind.fields();
-        let mut operands = SmallVec::<[Md; 32]>::from_elem(Md::Null, fields.len());
+        let mut operands =
+            SmallVec::<Md, 32>::from_iter(std::iter::repeat_n(Md::Null, fields.len()));
         let (mut seen, mut next) = (0u64, 0);
         let mut old_flags = SUBPROGRAM_IS_DEFINITION;
         self.list(b')', |parser| {

@@ -236,7 +236,7 @@ impl<'a, 'm> Parser<'a, 'm> {
     }
 
     fn expect_end(&self) -> Result<()> {
-        if self.lex.rest.is_empty() { Ok(()) } else { Err(self.lex.expected("a new definition")) }
+        self.lex.rest.is_empty().ok_or_else(|| self.lex.expected("a new definition"))
     }
 
     fn check_uses(&self, uses: &EarlyUses<'a>) -> Result<()> {

@@ -242,6 +242,6 @@ impl<'a> Scope<'a> {
         {
             return Ok(());
         }
-        if lex.rest.is_empty() { Ok(()) } else { Err(lex.expected("a definition")) }
+        lex.rest.is_empty().ok_or_else(|| lex.expected("a definition"))
     }
 }

@@ -31,16 +31,15 @@ impl Written {
 
     /// The type that `make` builds of these parts.
     pub fn compose(parts: &[Self], make: impl Fn(&[TypeId]) -> TypeId) -> Self {
-        let of = |pick: fn(&Self) -> TypeId| {
-            make(&parts.iter().map(pick).collect::<SmallVec<[_; 16]>>())
-        };
+        let of =
+            |pick: fn(&Self) -> TypeId| make(&parts.iter().map(pick).collect::<SmallVec<_, 16>>());
         let ty = of(|part| part.ty);
         let is_typed = parts.iter().any(|part| part.typed().is_some());
         Self { ty, hint: if is_typed { of(|part| part.hint) } else { ty } }
     }
 }
 
-pub type WrittenList = SmallVec<[Written; 8]>;
+pub type WrittenList = SmallVec<Written, 8>;
 
 impl Parser<'_, '_> {
     #[inline]
@@ -253,7 +252,7 @@ impl Parser<'_, '_> {
     }
 
     fn function_type(&mut self, result: Written) -> Result<Written> {
-        let (mut parts, mut variadic) = (WrittenList::from_slice(&[result]), false);
+        let (mut parts, mut variadic) = (WrittenList::from([result]), false);
         if self.module.signature(result.ty).is_some() {
             return Err(self.lex.error("a function cannot return a function"));
         }

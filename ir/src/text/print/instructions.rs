@@ -152,11 +152,13 @@ impl Writer<'_> {
                 let space = self.module.address_space(ty).unwrap_or(0);
                 self.align(align).put_if(space != 0, ",").address_space(space, 0)
             }
-            (Op::Phi, _) => {
-                self.put(" ").ty(ty).separated(",", operands.chunks_exact(2), |writer, pair| {
-                    writer.put(" [ ").value(body, pair[0]).put(", ").value(body, pair[1]).put(" ]");
-                })
-            }
+            (Op::Phi, _) => self.put(" ").ty(ty).separated(
+                ",",
+                operands.as_chunks().0,
+                |writer, &[value, block]| {
+                    writer.put(" [ ").value(body, value).put(", ").value(body, block).put(" ]");
+                },
+            ),
             (Op::VaArg, _) => self.put(" ").typed_list(body, operands).put(", ").ty(ty),
             (Op::Ret, []) => self.put(" void"),
             (Op::Unreachable, _) => self,

@@ -4,7 +4,6 @@
 //! a `double`, or is one that a permitted extension has. The rest are compare-exchange loops, and
 //! what is smaller than a word is reached through the word that holds it.
 
-use smallvec::smallvec;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::text::type_name;
 use spv_ir::{
@@ -248,7 +247,7 @@ fn update(
             let operands = [field.word_pointer, words[0], field.write(b, words[0], new)];
             let pair = exchange(b, field.word_access(access), AtomicOrdering::Monotonic, operands);
             let (seen, swapped) = (b.member(pair, 0), b.member(pair, 1));
-            Turn { again: b.not(swapped), carried: smallvec![seen] }
+            Turn { again: b.not(swapped), carried: [seen].into() }
         });
         Some(read(b, last[0]))
     })
@@ -275,7 +274,7 @@ fn exchange_field(
             let (seen, swapped) = (b.member(pair, 0), b.member(pair, 1));
             let held = field.read(b, seen);
             let (matches, failed) = (b.icmp(IntPredicate::Eq, held, expected), b.not(swapped));
-            Turn { again: b.and(failed, matches), carried: smallvec![seen] }
+            Turn { again: b.and(failed, matches), carried: [seen].into() }
         });
         let held = field.read(b, last[0]);
         let swapped = b.icmp(IntPredicate::Eq, held, expected);

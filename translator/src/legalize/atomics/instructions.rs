@@ -127,7 +127,7 @@ fn check_for_vulkan(b: &Builder, op: Ir, space: u32, ty: TypeId) -> Result<()> {
         .with_help("use a plain access"));
     }
     let is_known = matches!(ty, TypeId::I32 | TypeId::I64) || b.module.float_kind(ty).is_some();
-    if is_known { Ok(()) } else { Err(no_such_atomic(op)) }
+    is_known.ok_or_else(|| no_such_atomic(op))
 }
 
 fn no_such_atomic(op: Ir) -> Error {

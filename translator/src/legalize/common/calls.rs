@@ -42,7 +42,7 @@ pub fn rewrite_calls<P: Send + Sync>(
                 else {
                     continue;
                 };
-                let arguments: SmallVec<[Value; 8]> = module
+                let arguments: SmallVec<Value, 8> = module
                     .call_arguments(body, inst)
                     .iter()
                     .map(|&value| replacements.resolve(value))

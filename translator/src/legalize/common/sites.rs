@@ -74,10 +74,10 @@ impl Sites {
             }
         }
         let spans = self.all.iter().map(|site| self.dominators.span(site.block));
-        let mut spans: SmallVec<[_; 16]> = spans.enumerate().collect();
+        let mut spans: SmallVec<_, 16> = spans.enumerate().collect();
         spans.sort_unstable_by_key(|(_, span)| span.start);
         self.nearest.clear();
-        let mut above = SmallVec::<[(usize, u32); 16]>::new();
+        let mut above = SmallVec::<(usize, u32), 16>::new();
         for (site, span) in spans.into_iter().chain([(usize::MAX, u32::MAX..u32::MAX)]) {
             while let Some(&(_, end)) = above.last().filter(|&&(_, end)| end <= span.start) {
                 above.pop();
@@ -110,8 +110,7 @@ fn frontiers(cfg: &Cfg, dominators: &Dominators, with_back_edges: bool) -> Cfg {
     for &join in cfg.reverse_postorder() {
         let top = dominators.immediate(join);
         for &from in cfg.predecessors(join) {
-            let mut next =
-                Some(from).filter(|_| with_back_edges || !dominators.dominates(join, from));
+            let mut next = (with_back_edges || !dominators.dominates(join, from)).then_some(from);
             while let Some(block) = next.filter(|it| next != top && last[it.index()] != Some(join))
             {
                 last[block.index()] = Some(join);

@@ -35,7 +35,7 @@ impl Helpers {
         write: impl FnOnce(&mut Builder, &[Value]) -> Option<Value>,
     ) -> Value {
         let module = b.module;
-        let types: SmallVec<[TypeId; 8]> = arguments.iter().map(|&it| b.type_of(it)).collect();
+        let types: SmallVec<TypeId, 8> = arguments.iter().map(|&it| b.type_of(it)).collect();
         let function = self.declare(module, job, result, &types);
         let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
         made.entry(function).or_insert_with(|| {

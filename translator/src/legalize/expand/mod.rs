@@ -14,7 +14,7 @@ pub use helpers::*;
 
 use crate::Target;
 
-pub type Values = SmallVec<[Value; 8]>;
+pub type Values = SmallVec<Value, 8>;
 
 /// Whether core SPIR-V has integers of this width.
 pub fn is_native_width(bits: u32) -> bool {

@@ -199,7 +199,7 @@ fn falls_in_order(
     header: BlockId,
     falls_to: &SideTable<BlockId, Option<BlockId>>,
 ) -> bool {
-    let mut cases: SmallVec<[BlockId; 16]> = body.successors(header).collect();
+    let mut cases: SmallVec<BlockId, 16> = body.successors(header).collect();
     let default = cases.remove(0);
     let is_listed = cases.contains(&default);
     cases.dedup();

@@ -9,7 +9,7 @@ use crate::mapping::friendly::{BuildFriendly, Friendly, Operation};
 use crate::spirv::spec::Op;
 
 /// A control mask and its parameters. With none, the mask is zero.
-pub type Control = SmallVec<[Value; 2]>;
+pub type Control = SmallVec<Value, 2>;
 
 #[derive(Clone)]
 pub struct Marker {
@@ -73,7 +73,7 @@ pub fn write(module: &Module, function: GlobalId, body: &mut Body, markers: &[Ma
     body.address_taken.clear();
     for marker in markers {
         let Some(terminator) = body.terminator(marker.header) else { continue };
-        let mut arguments = SmallVec::<[Value; 4]>::new();
+        let mut arguments = SmallVec::<Value, 4>::new();
         for block in marker.merge.into_iter().chain(marker.continue_target) {
             let key = module.symbol(itoa::Buffer::new().format(block.index()));
             if taken.insert(block) {
@@ -82,7 +82,7 @@ pub fn write(module: &Module, function: GlobalId, body: &mut Body, markers: &[Ma
             let address = ConstantKind::BlockAddress { function, key };
             arguments.push(module.intern_constant(TypeId::PTR, address));
         }
-        arguments.extend_from_slice(&marker.control);
+        arguments.extend_from_slice_copy(&marker.control);
         arguments.extend(marker.control.is_empty().then(|| module.const_i32(0)));
         let op = if marker.is_loop { Op::LoopMerge } else { Op::SelectionMerge };
         Builder::before(module, body, terminator).friendly(op, TypeId::VOID, &arguments);

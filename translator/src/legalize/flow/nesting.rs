@@ -29,7 +29,7 @@ type Edge = (InstId, usize);
 /// What comes out at the end of the code so far.
 #[derive(Default)]
 struct Outflow {
-    edges: SmallVec<[Edge; 2]>,
+    edges: SmallVec<Edge, 2>,
     /// The marker whose merge the next block must be.
     unmerged: Option<usize>,
     /// How many of the original edges these stand for.
@@ -225,7 +225,7 @@ impl Nesting<'_> {
     fn place_block(&mut self, block: BlockId, inflow: Outflow, depth: usize) -> Outflow {
         self.land(inflow, block);
         let Some(branch) = self.body.terminator(block) else { return Outflow::default() };
-        let mut edges: SmallVec<[(BlockId, Edge); 4]> = (self.body.operands(branch).iter())
+        let mut edges: SmallVec<(BlockId, Edge), 4> = (self.body.operands(branch).iter())
             .enumerate()
             .filter_map(|(place, operand)| Some((operand.as_block()?, (branch, place))))
             .collect();
@@ -248,7 +248,7 @@ impl Nesting<'_> {
             selects && has_room && sequel != Some(to) && this.follows_only(block, to)
         };
         let followers = self.followers.successors(block).iter().rev().copied();
-        let later: SmallVec<[BlockId; 4]> = followers.filter(|&to| !is_arm(self, to)).collect();
+        let later: SmallVec<BlockId, 4> = followers.filter(|&to| !is_arm(self, to)).collect();
         self.waiting.extend(later);
 
         let mut outflow = Outflow { unmerged, ..Outflow::default() };

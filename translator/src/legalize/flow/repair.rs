@@ -81,8 +81,8 @@ impl Repair {
 
 /// The phis that do not list their blocks' predecessors.
 fn stale_phis(body: &Body, cfg: &Cfg) -> Vec<(InstId, BlockId)> {
-    fn sorted(blocks: impl Iterator<Item = BlockId>) -> SmallVec<[usize; 8]> {
-        let mut indices: SmallVec<[usize; 8]> = blocks.map(BlockId::index).collect();
+    fn sorted(blocks: impl Iterator<Item = BlockId>) -> SmallVec<usize, 8> {
+        let mut indices: SmallVec<usize, 8> = blocks.map(BlockId::index).collect();
         indices.sort_unstable();
         indices
     }
@@ -280,7 +280,7 @@ impl Solver<'_> {
 
     /// Gives each of these phis the value that the variable has where its block starts.
     fn resolve(&mut self, reads: &[InstId]) -> Result<()> {
-        let mut others = SmallVec::<[_; 2]>::new();
+        let mut others = SmallVec::<_, 2>::new();
         for &read in reads {
             let Some(block) = self.body.block_of(read) else { continue };
             if let Some(slot) = self.slot {
@@ -333,7 +333,7 @@ impl Solver<'_> {
     }
 
     fn fill_phis(&mut self) -> Result<()> {
-        let mut operands = SmallVec::<[Value; 16]>::new();
+        let mut operands = SmallVec::<Value, 16>::new();
         while let Some((phi, block)) = self.unfilled.pop() {
             operands.clear();
             for place in 0..self.sites.cfg.predecessors(block).len() {

@@ -1,6 +1,5 @@
 //! Expands the intrinsics that reach memory or compute addresses.
 
-use smallvec::smallvec;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{Access, Align, BinaryOp, Builder, CastOp, Flags, IntPredicate, Op, TypeId, Value};
 
@@ -177,6 +176,6 @@ fn count_up(b: &mut Builder, count: Value, each: impl FnOnce(&mut Builder, Value
     repeat(b, &[b.int_like(count, 0)], |b, index| {
         each(b, index[0]);
         let next = b.with_number(BinaryOp::Add, index[0], 1);
-        Turn { again: b.icmp(IntPredicate::Ult, next, count), carried: smallvec![next] }
+        Turn { again: b.icmp(IntPredicate::Ult, next, count), carried: [next].into() }
     });
 }

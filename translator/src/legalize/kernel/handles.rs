@@ -40,7 +40,7 @@ pub fn recover_handles(module: &mut Module) -> Result<()> {
     let calls = calls(module)?;
     // Few functions of a library meet a handle, so each is looked into only when one reaches it.
     let (mut reached, mut crossed) = (IdSet::<GlobalId>::new(), IdSet::<GlobalId>::new());
-    let mut neighbours = HashMap::<Node, SmallVec<[Node; 2]>>::new();
+    let mut neighbours = HashMap::<Node, SmallVec<Node, 2>>::new();
     let mut handles = HashMap::<Node, TypeId>::new();
     // Depth first from the last seed would let it overrule the earlier ones.
     work.reverse();
@@ -226,7 +226,7 @@ fn from_builtin(
 }
 
 /// The pairs of places that an instruction gives one type.
-fn links(module: &Module, id: GlobalId, body: &Body, inst: InstId) -> SmallVec<[(Node, Node); 2]> {
+fn links(module: &Module, id: GlobalId, body: &Body, inst: InstId) -> SmallVec<(Node, Node), 2> {
     let (own, operands) = ((id, Place::Value(inst.into())), body.operands(inst));
     let node = |value: Value| {
         (!value.is_constant() && may_be_handle(module, module.type_of(body, value)))

@@ -194,7 +194,7 @@ fn inline_all(
 /// The arguments of a call, with copies of those that are passed `byval`.
 fn pass(b: &mut Builder, call: InstId, callee: GlobalId, allocas: &mut Vec<InstId>) -> Values {
     let module = b.module;
-    let mut arguments = Values::from_slice(module.call_arguments(b.body, call));
+    let mut arguments = Values::from(module.call_arguments(b.body, call));
     let attributes = module.attr_list(attributes_of(module, callee));
     for (position, argument) in arguments.iter_mut().enumerate() {
         if let Some(ty) = module.type_attr(attributes.param(position), AttrKind::ByVal)

@@ -72,7 +72,7 @@ fn inherit(b: &mut Builder, call: InstId, first_made: usize) {
         return;
     };
     let bundled =
-        Values::from_slice(&b.body.operands(call)[1 + module.call_arguments(b.body, call).len()..]);
+        Values::from(&b.body.operands(call)[1 + module.call_arguments(b.body, call).len()..]);
     for inst in (first_made..b.body.inst_count()).map(InstId::new) {
         let spv_ir::Inst { op, ty, .. } = b.body[inst];
         if matches!(op, spv_ir::Op::Binary(_) | spv_ir::Op::Call(_))

@@ -250,9 +250,9 @@ fn promote(module: &Module, body: &mut Body, cfg: &Cfg, parts: &LocalTable<Optio
 
 #[derive(Default)]
 struct Variable {
-    writes: SmallVec<[(BlockId, Value); 2]>,
+    writes: SmallVec<(BlockId, Value), 2>,
     /// The loads that no store of their own block comes before.
-    reads: SmallVec<[(InstId, BlockId); 2]>,
+    reads: SmallVec<(InstId, BlockId), 2>,
 }
 
 struct Renaming<'a> {
@@ -282,7 +282,7 @@ impl Renaming<'_> {
             replacements.insert(load, value);
         }
         while let Some(&(phi, block)) = self.phis.get(filled) {
-            let mut operands = SmallVec::<[Value; 8]>::new();
+            let mut operands = SmallVec::<Value, 8>::new();
             for place in 0..self.sites.cfg.predecessors(block).len() {
                 let from = self.sites.cfg.predecessors(block)[place];
                 operands.extend([self.at_end(from, self.body[phi].ty), from.into()]);

@@ -4,7 +4,6 @@
 //! Requires: no vector holds such an integer, and no intrinsic takes one.
 //! Invariant: the bits of the top word that lie beyond the width are zero.
 
-use smallvec::smallvec;
 use spv_ir::BinaryOp::{
     self, AShr, Add, And, LShr, Mul, Or, SDiv, SRem, Shl, Sub, UDiv, URem, Xor,
 };
@@ -50,7 +49,7 @@ impl Splitting for Words {
         let mut words = match (op, operands) {
             (Op::Binary(op), [x, y]) => return binary(b, op, x, y),
             (Op::Cast(op), [x]) => return cast(b, op, x, ty, splits),
-            (Op::ICmp(predicate), [x, y]) => return Some(smallvec![compare(b, predicate, x, y)]),
+            (Op::ICmp(predicate), [x, y]) => return Some([compare(b, predicate, x, y)].into()),
             (Op::Select, [condition, x, y]) => {
                 return Some(select(b, condition.parts[0], &x.parts, &y.parts));
             }
@@ -63,7 +62,7 @@ impl Splitting for Words {
             (Op::Gep { .. } | Op::ExtractElement | Op::InsertElement | Op::Alloca { .. }, _) => {
                 let signed = matches!(op, Op::Gep { .. });
                 let low: Values = operands.iter().map(|it| extended(b, it, signed)[0]).collect();
-                return Some(smallvec![b.inst(op, ty, flags, &low).into()]);
+                return Some([b.inst(op, ty, flags, &low).into()].into());
             }
             _ => return None,
         };
@@ -171,7 +170,7 @@ fn binary(b: &mut Builder, op: BinaryOp, left: &Operand, right: &Operand) -> Opt
     let mut words: Values = match op {
         Or => pairs.map(|(x, y)| b.merge(x, y)).collect(),
         And | Xor => pairs.map(|(x, y)| b.binary(op, x, y)).collect(),
-        _ if x.len() == 1 => smallvec![b.binary(op, x[0], y[0])],
+        _ if x.len() == 1 => [b.binary(op, x[0], y[0])].into(),
         Add | Sub => add_or_subtract(b, op, &x, &y),
         Mul => multiply(b, &x, &y),
         Shl | LShr | AShr => shift(b, op, x, y[0]),
@@ -216,7 +215,7 @@ fn add_or_subtract(b: &mut Builder, op: BinaryOp, x: &[Value], y: &[Value]) -> V
 /// Long multiplication. The high half of a product has room for both of the carries that it takes.
 fn multiply(b: &mut Builder, x: &[Value], y: &[Value]) -> Values {
     let (module, zero) = (b.module, b.module.zero(TypeId::I64));
-    let mut sum: Values = smallvec![zero; x.len()];
+    let mut sum: Values = std::iter::repeat_n(zero, x.len()).collect();
     for (row, &factor) in x.iter().enumerate().filter(|&(_, &it)| !module.is_zero(it)) {
         let mut carry_in = zero;
         for (at, &other) in (row..x.len()).zip(y) {

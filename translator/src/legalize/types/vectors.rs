@@ -1,6 +1,5 @@
 //! Splits a vector into its lanes if SPIR-V lacks its length or its element type.
 
-use smallvec::smallvec;
 use spv_ir::intrinsics::Intrinsic;
 use spv_ir::{Builder, InstId, IntPredicate, Module, Op, Result, Type, TypeId, Value};
 
@@ -39,7 +38,7 @@ impl Splitting for Lanes {
         let (op, ty) = (b.body[inst].op, b.body[inst].ty);
         let lanes = match (op, operands) {
             (Op::ExtractElement, [vector, index]) => {
-                return Some(smallvec![extract(b, &vector.parts, index.parts[0])]);
+                return Some([extract(b, &vector.parts, index.parts[0])].into());
             }
             (Op::InsertElement, [vector, element, index]) => {
                 insert(b, vector.parts.clone(), element.parts[0], index.parts[0])
@@ -47,7 +46,7 @@ impl Splitting for Lanes {
             (Op::ShuffleVector, [first, second, mask]) => shuffle(b, [first, second], mask)?,
             _ => by_lane(b, inst, operands)?,
         };
-        Some(if splits { lanes } else { smallvec![b.join_lanes(ty, &lanes)] })
+        Some(if splits { lanes } else { [b.join_lanes(ty, &lanes)].into() })
     }
 }
 

@@ -1,6 +1,5 @@
 //! Division and float conversion of a scalar integer wider than a word, by simpler operations.
 
-use smallvec::smallvec;
 use spv_ir::BinaryOp::{self, Add, And, LShr, Or, SDiv, SRem, Shl, Sub, UDiv};
 use spv_ir::IntPredicate::{Eq, Ne, Slt, Uge, Ult};
 use spv_ir::intrinsics::Intrinsic;
@@ -49,7 +48,7 @@ fn long_division(b: &mut Builder, op: BinaryOp, x: Value, y: Value) -> Value {
         let (fits, reduced) = (b.icmp(Uge, rest, y), b.sub(rest, y));
         let (digit, room) = (b.resize(fits, ty, false), b.with_number(Shl, digits, 1));
         let turns = b.with_number(Sub, turns, 1);
-        let carried = smallvec![b.or(room, digit), b.select(fits, reduced, rest), turns];
+        let carried = [b.or(room, digit), b.select(fits, reduced, rest), turns].into();
         Turn { again: b.compare_with(Ne, turns, 0), carried }
     });
     last[usize::from(op != UDiv)]

@@ -209,13 +209,13 @@ impl<'a> Reader<'_, 'a> {
     }
 
     fn enumerators(&mut self, it: Instruction) -> Md {
-        let enumerator = |pair: &[Id]| {
+        let enumerator = |pair: &[Id; 2]| {
             let value = self.module.const_bits(TypeId::I64, constant(self.spirv, pair[0])?);
             let name = self.module.md_string(text(self.spirv, pair[1])?);
             let fields = [(Field::Name, name), (Field::Value, Md::Value(value))];
             Some(Md::Node(self.add(NodeKind::Enumerator, &fields)))
         };
-        self.tuple(it.rest().chunks_exact(2).filter_map(enumerator))
+        self.tuple(it.rest().as_chunks::<2>().0.iter().filter_map(enumerator))
     }
 
     fn string_type(&mut self, it: Instruction) -> Fields {

@@ -74,7 +74,7 @@ pub struct Graph<'a> {
     open_structures: u32,
     forward_declarations: HashMap<NodeId, Written>,
     strings: SideTable<Symbol, Option<Ref>>,
-    plain: HashMap<(u32, SmallVec<[u32; 4]>), Ref>,
+    plain: HashMap<(u32, SmallVec<u32, 4>), Ref>,
     /// By node, and by whether a dereference was added.
     expressions: HashMap<(NodeId, bool), Option<Ref>>,
     left_out: BTreeMap<&'static str, HashSet<NodeId>>,
@@ -298,7 +298,7 @@ impl<'a> Graph<'a> {
 
     /// An instruction that has only these numbers, and is written once.
     pub fn plain(&mut self, op: DebugOp, numbers: &[u32]) -> Option<Ref> {
-        let key = (op as u32, SmallVec::from_slice(numbers));
+        let key = (op as u32, SmallVec::from(numbers));
         if let Some(&known) = self.plain.get(&key) {
             return Some(known);
         }
@@ -345,7 +345,7 @@ impl<'a> Graph<'a> {
             });
         }
         self.cut_lists += usize::from(rest.len() > LONGEST_LIST);
-        operands.extend_from_slice(&rest[..rest.len().min(LONGEST_LIST)]);
+        operands.extend_from_slice_copy(&rest[..rest.len().min(LONGEST_LIST)]);
         self.is_ready().then(|| Written { id: self.push(op, id, &operands), op })
     }
 

@@ -175,8 +175,11 @@ impl<'a> Locator<'a> {
     pub fn new(emitter: &Emitter, info: RunInfo<'a>) -> Option<Self> {
         let function = emitter.function?;
         let described = info.node(subprogram_of(emitter.module, function)?)?;
-        let definition = Some(words![described.id, Ref::from(function)])
-            .filter(|_| info.encoding.dialect.is_non_semantic());
+        let definition = info
+            .encoding
+            .dialect
+            .is_non_semantic()
+            .then_some(words![described.id, Ref::from(function)]);
         let (block, location, scope, line, dominators) = Default::default();
         Some(Self { info, definition, block, location, scope, line, dominators })
     }

@@ -264,8 +264,8 @@ impl Graph<'_> {
             return self.emit_as(Some(id), DebugOp::Inheritance, node, parent.as_slice(), &[]);
         }
         let is_static = self.flags(node) & flag::STATIC != 0;
-        let value = Some(node.field(Field::ExtraData))
-            .filter(|_| is_static)
+        let value = is_static
+            .then_some(node.field(Field::ExtraData))
             .and_then(|value| self.integer(value, false));
         let written =
             self.emit_as(Some(id), DebugOp::Member, node, parent.as_slice(), value.as_slice())?;

@@ -59,7 +59,7 @@ impl<'a> Linker<'a> {
 
     fn place_after_parts(&mut self, root: Ref) -> Result<()> {
         // Each entry is a declaration and the word from which its code is still to be read.
-        let mut open = SmallVec::<[(Ref, usize); 8]>::from_slice(&[(root, 0)]);
+        let mut open = SmallVec::<(Ref, usize), 8>::from([(root, 0)]);
         while let Some((id, from)) = open.pop() {
             let Some(slot) = self.slot(id).filter(|slot| slot.id == 0) else { continue };
             slot.is_open = true;
@@ -136,11 +136,11 @@ impl<'a> Linker<'a> {
     }
 
     fn route(&mut self, code: &Code, base: Id) -> Result<()> {
-        let mut words = SmallVec::<[[u8; 4]; 64]>::new();
+        let mut words = SmallVec::<[u8; 4], 64>::new();
         let (mut start, mut ids) = (0, code.ids.from(0).peekable());
         for (op, symbolic) in instructions(&code.words) {
             words.clear();
-            words.extend_from_slice(symbolic);
+            words.extend_from_slice_copy(symbolic);
             while let Some(at) = ids.next_if(|&at| at < start + words.len()) {
                 words[at - start] = self.number(code.word(at), base, None)?.to_le_bytes();
             }

@@ -33,7 +33,7 @@ impl Emitter<'_> {
     ) -> Result<Option<Option<Lowered>>> {
         let (cx, operation, result) = (self.cx, builtin.name.operation, builtin.result);
         let mut operands = Words::new();
-        let mut values = smallvec::SmallVec::<[Option<Lowered>; 8]>::new();
+        let mut values = smallvec::SmallVec::<Option<Lowered>, 8>::new();
         for (position, &argument) in arguments.iter().enumerate() {
             let pointee = builtin
                 .pointees

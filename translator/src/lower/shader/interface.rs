@@ -153,7 +153,7 @@ impl Lowering<'_> {
                 .with_help("put it in address space 10 (private)"));
         }
         let pointer = self.shader_pointer(id)?;
-        let mut operands = Words::from(&words![self.storage_class(global.address_space)?][..]);
+        let mut operands = Words::from(words![self.storage_class(global.address_space)?]);
         let is_untyped = self.declared_op(pointer) == Some(Op::TypeUntypedPointerKHR);
         operands.extend(self.signature_type(global.metadata, 1)?.map(Word::Id));
         let given = global

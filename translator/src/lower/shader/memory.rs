@@ -121,7 +121,7 @@ impl Emitter<'_> {
         if steps && !may_step {
             return Err(off_type());
         }
-        let mut operands = Words::from(&words![base.id][..]);
+        let mut operands = Words::from(words![base.id]);
         for &index in if steps { indices } else { path } {
             operands.push(self.value(index)?.id.into());
         }
@@ -200,8 +200,7 @@ impl Emitter<'_> {
     ) -> Result<Lowered> {
         let source =
             self.pointer_operand(self.body.attachments[inst], pointer, self.body[inst].ty)?;
-        let (ty, mut operands) =
-            (self.cx.target_of(source.ty)?.1, Words::from(&words![source.id][..]));
+        let (ty, mut operands) = (self.cx.target_of(source.ty)?.1, Words::from(words![source.id]));
         self.access_operands(&mut operands, inst, pointer, align)?;
         let is_physical = self.module.address_space(self.body[inst].ty) == Some(space::PHYSICAL);
         let pointee = if is_physical { TypeId::VOID } else { self.inferred(inst.into()) };
@@ -219,7 +218,7 @@ impl Emitter<'_> {
         let target =
             self.pointer_operand(self.body.attachments[inst], pointer, self.type_of(value))?;
         let stored = self.value_as(value, self.cx.target_of(target.ty)?.1)?;
-        let mut operands = Words::from(&words![target.id, stored][..]);
+        let mut operands = Words::from(words![target.id, stored]);
         self.access_operands(&mut operands, inst, pointer, align)?;
         self.out.push(Op::Store, &operands);
         Ok(())

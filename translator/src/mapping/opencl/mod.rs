@@ -115,9 +115,9 @@ pub const ACCESS: &str = "@";
 #[derive(Clone, Debug)]
 pub struct Row {
     /// In parts. A name that starts with `__` is not mangled.
-    pub name: SmallVec<[&'static str; 4]>,
+    pub name: SmallVec<&'static str, 4>,
     pub choice: Choice,
-    pub operands: SmallVec<[Arg; 8]>,
+    pub operands: SmallVec<Arg, 8>,
     pub outcome: Outcome,
 }
 

@@ -194,10 +194,10 @@ impl Enumerants {
     /// The enumerant that a word is, or those of its bits from the lowest; `None` for each that
     /// is unknown.
     pub fn parts(self, word: u32) -> impl Iterator<Item = Option<&'static Enumerant>> {
-        let first = if self.is_mask { word & word.wrapping_neg() } else { word };
+        let first = if self.is_mask { word.isolate_lowest_one() } else { word };
         let next = move |&(part, rest): &(u32, u32)| {
             let rest = rest ^ part;
-            (rest != 0).then_some((rest & rest.wrapping_neg(), rest))
+            (rest != 0).then_some((rest.isolate_lowest_one(), rest))
         };
         std::iter::successors(Some((first, word)), next).map(move |(part, _)| self.find(part))
     }

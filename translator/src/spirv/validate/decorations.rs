@@ -96,7 +96,7 @@ pub struct AllNotes {
     pub has_workgroup_size: bool,
     latest_target: (Id, Option<u32>),
     /// What tells apart the decorations that it has so far.
-    latest: SmallVec<[(Decoration, u32); 8]>,
+    latest: SmallVec<(Decoration, u32), 8>,
 }
 
 impl AllNotes {

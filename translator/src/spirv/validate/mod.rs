@@ -34,7 +34,7 @@ type Verdict = Result<(), Cow<'static, str>>;
 
 #[inline]
 fn require(holds: bool, fault: &'static str) -> Verdict {
-    if holds { Ok(()) } else { Err(fault.into()) }
+    holds.ok_or_else(|| fault.into())
 }
 
 /// A rule that a module breaks.

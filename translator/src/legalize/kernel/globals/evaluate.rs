@@ -145,7 +145,7 @@ impl<'a> Machine<'a> {
                 }
                 (Op::Switch, &[selector, default, ref cases @ ..]) => {
                     let selector = Some(self.number(self.datum(&values, selector)?)?);
-                    let mut cases = cases.chunks_exact(2);
+                    let mut cases = cases.as_chunks::<2>().0.iter();
                     cases
                         .find(|case| module.as_bits(case[0]) == selector)
                         .map_or(default, |case| case[1])

@@ -19,7 +19,7 @@ const MOST_INSTRUCTIONS: usize = 2000;
 const FREE_GROWTH: usize = 10_000;
 
 /// The address space of each argument, where that decides the parameter's.
-type Mix = SmallVec<[Option<u32>; 8]>;
+type Mix = SmallVec<Option<u32>, 8>;
 
 /// Returns the flow of the module as it is afterwards.
 pub fn specialize(module: &mut Module, target: &Target) -> Result<Flow> {

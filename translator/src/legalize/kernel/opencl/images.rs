@@ -74,7 +74,7 @@ fn push_operands(
     );
     if !mask.is_empty() {
         all.push(b.module.const_i32(mask.bits()));
-        all.extend_from_slice(operands);
+        all.extend_from_slice_copy(operands);
     }
 }
 

@@ -25,7 +25,7 @@ use crate::mapping::mangling::{self, CType, Qualifiers};
 use crate::mapping::opencl::{ACCESS, ELEMENT, LANES, SHORT_ELEMENT};
 use crate::{BuiltinForm, Target};
 
-type Values = SmallVec<[Value; 8]>;
+type Values = SmallVec<Value, 8>;
 
 /// A call of an OpenCL C builtin.
 struct OpenClCall<'a> {

@@ -382,12 +382,12 @@ impl Accessor<'_> {
     fn perform(&mut self, b: &mut Builder, job: Job) -> Value {
         let (pointer, original) = (self.pointer(b), b.body[self.inst]);
         let (op, ty, operands) = match job {
-            Job::Load(ty) => (Op::Load(Access::default()), ty, Values::from_slice(&[pointer])),
+            Job::Load(ty) => (Op::Load(Access::default()), ty, Values::from([pointer])),
             Job::Store(value) => {
-                (Op::Store(Access::default()), TypeId::VOID, Values::from_slice(&[value, pointer]))
+                (Op::Store(Access::default()), TypeId::VOID, Values::from([value, pointer]))
             }
             Job::Lend(position, _) => {
-                let mut operands = Values::from_slice(b.body.operands(self.inst));
+                let mut operands = Values::from(b.body.operands(self.inst));
                 operands[position] = pointer;
                 (original.op, original.ty, operands)
             }

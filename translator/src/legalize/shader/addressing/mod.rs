@@ -99,7 +99,7 @@ impl Places<'_> {
     /// What replaces an instruction that goes through a pointer or a handle.
     fn rewrite(&mut self, b: &mut Builder, inst: InstId) -> Result<Option<Value>> {
         let (module, spv_ir::Inst { op, ty, .. }) = (b.module, b.body[inst]);
-        let operands = Values::from_slice(b.body.operands(inst));
+        let operands = Values::from(b.body.operands(inst));
         let follows_handles = !self.roots.shapes.keeps_types;
         let is_followed = |ty| module.is_pointer(ty) || follows_handles && is_handle(module, ty);
         if exact::steps_by_bytes(module, b.body, inst) {

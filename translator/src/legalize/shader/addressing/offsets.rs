@@ -22,7 +22,7 @@ pub enum Reach {
 pub struct Offset {
     pub constant: i64,
     /// Each integer, with the bytes that one of it stands for.
-    pub terms: SmallVec<[(Value, i64); 2]>,
+    pub terms: SmallVec<(Value, i64), 2>,
     pub reach: Reach,
 }
 
@@ -84,7 +84,7 @@ impl Offset {
     pub fn add(&mut self, other: &Self) {
         let goes_back = other.constant < 0 && !self.terms.is_empty();
         self.constant = self.constant.wrapping_add(other.constant);
-        self.terms.extend_from_slice(&other.terms);
+        self.terms.extend_from_slice_copy(&other.terms);
         self.reach =
             self.reach.max(if goes_back { other.reach.max(Reach::Indexed) } else { other.reach });
     }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use spv_ir::analysis::Cfg;
 use spv_ir::{
     BinaryOp, Body, Builder, CastOp, Flags, InstId, Module, Op, Position, Result, TypeId, Value,
@@ -27,7 +27,7 @@ const MOST_TERMS: usize = 8;
 #[derive(Clone, PartialEq)]
 pub struct Place {
     /// The variables that it may be in; none for an undefined pointer.
-    pub roots: SmallVec<[RootId; 2]>,
+    pub roots: SmallVec<RootId, 2>,
     /// Which of them it is in, if there are several.
     pub choice: Value,
     pub slot: Slot,
@@ -220,7 +220,7 @@ impl<'a> Places<'a> {
             }
             Parts::Fields(_) if place.roots.len() == 1 => {
                 let field = self.roots.field(module, first, module.as_bits(index)?)?;
-                (place.roots, place.choice) = (smallvec![field], module.const_i32(field));
+                (place.roots, place.choice) = ([field].into(), module.const_i32(field));
             }
             Parts::Fields(fields) => {
                 let field =

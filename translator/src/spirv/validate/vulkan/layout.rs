@@ -115,7 +115,7 @@ impl<'m> Validator<'m> {
 
     fn layout_of_struct(&self, ty: Type<'m>) -> Layout<'m> {
         let mut whole = Layout::default();
-        let mut spans = SmallVec::<[(u64, u32, u64); 16]>::new();
+        let mut spans = SmallVec::<(u64, u32, u64), 16>::new();
         for (at, (member, notes)) in (0..).zip(self.members(ty)) {
             let (inner, size) = (self.layout(member), self.size_of_member(member, notes));
             whole.align = whole.align.max(inner.align);
