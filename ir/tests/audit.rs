@@ -265,7 +265,8 @@ fn rare_types_lists_and_nodes_are_as_llvm_has_them() {
         declare void @f([2 x i16], <2 x i32>)
         define void @g(ptr %p) { call void %p(i8 0) store ptr @v, ptr %p ret void }
         !llvm.module.flags = !{!{i32 2, !"Debug Info Version", i32 3}, !{i32 8, !"least", i32 2}}
-        !kept = !{!0, !1, !2}
+        !kept = !{!0, !1, !2, !5}
+        !5 = !{i8 ptrtoint (ptr @v to i8)}
         !0 = !DIFixedPointType(encoding: DW_ATE_signed_fixed, kind: Binary)
         !1 = !DIGenericSubrange(count: 2, lowerBound: 0, stride: 1)
         !2 = !DILocation(line: 1, scope: !3, atomGroup: 1)
@@ -278,6 +279,7 @@ fn rare_types_lists_and_nodes_are_as_llvm_has_them() {
         ["2 x i32", "2147483647 x i32", "LLVM has no type"],
         ["%p(i8 0)", "%p(metadata !{})", "only an intrinsic"],
         ["store ptr @v", "store ptr @llvm.used", "llvm.used"],
+        ["(ptr @v to", "(ptr @llvm.used to", "llvm.used"],
         ["least\", i32 2", "least\", float 2.0", "the module flag `least`"],
         ["!kept", "!llvm.errno.tbaa = !{} !kept", "needs an entry"],
         ["signed_fixed", "signed", "a fixed-point `encoding`"],

@@ -7,7 +7,9 @@ use std::ops::{Index, Range};
 
 use smallvec::SmallVec;
 
-use super::{AttachmentsId, Flags, NodeId, Op, Opcode, Origin, Symbol, TypeId, Value, ValueKind};
+use super::{
+    AttachmentsId, CastOp, Flags, NodeId, Op, Opcode, Origin, Symbol, TypeId, Value, ValueKind,
+};
 use crate::entity;
 use crate::entity::SideTable;
 
@@ -153,6 +155,23 @@ impl Index<InstId> for Body {
     }
 }
 
+/// The bits of [`Body::opcodes`] that follow those of the opcodes.
+const ATOMIC: u64 = 1 << Opcode::COUNT;
+const CAST_OF_SPACE: u64 = 1 << (Opcode::COUNT + 1);
+
+#[inline(always)]
+fn summary(op: Op) -> u64 {
+    1 << op.opcode() as u32
+        | match op {
+            Op::Load(access) | Op::Store(access) if access.ordering.is_none() => 0,
+            Op::Load(_) | Op::Store(_) | Op::Fence(_) | Op::AtomicRmw(..) | Op::CmpXchg { .. } => {
+                ATOMIC
+            }
+            Op::Cast(CastOp::AddrSpaceCast) => CAST_OF_SPACE,
+            _ => 0,
+        }
+}
+
 /// Parameters, names and summaries.
 impl Body {
     /// A body with no blocks yet.
@@ -213,6 +232,16 @@ impl Body {
     pub fn may_hold(&self, opcode: Opcode) -> bool {
         self.opcodes >> opcode as u32 & 1 != 0
     }
+
+    #[inline]
+    pub fn may_hold_atomics(&self) -> bool {
+        self.opcodes & ATOMIC != 0
+    }
+
+    #[inline]
+    pub fn may_cast_address_spaces(&self) -> bool {
+        self.opcodes & CAST_OF_SPACE != 0
+    }
 }
 
 /// Instructions.
@@ -240,7 +269,7 @@ impl Body {
     /// The caller adds its link.
     #[inline(always)]
     fn push(&mut self, op: Op, ty: TypeId, flags: Flags, operands: &[Value]) -> InstId {
-        self.opcodes |= 1 << op.opcode() as u32;
+        self.opcodes |= summary(op);
         self.insts.push(Inst { op, ty, flags, operands: Span::append(&mut self.pool, operands) });
         InstId::new(self.insts.len() - 1)
     }
@@ -310,7 +339,7 @@ impl Body {
     }
 
     pub fn set_op(&mut self, inst: InstId, op: Op) {
-        self.opcodes |= 1 << op.opcode() as u32;
+        self.opcodes |= summary(op);
         self.insts[inst.index()].op = op;
     }
 

@@ -46,8 +46,13 @@ impl<'a> Builder<'a> {
     /// Makes any instruction.
     #[inline]
     pub fn inst(&mut self, op: Op, ty: TypeId, flags: Flags, operands: &[Value]) -> InstId {
-        let inst = self.body.create(op, ty, flags, operands, self.origin);
-        self.body.place(inst, self.position);
+        let inst = if let Position::End(block) = self.position {
+            self.body.append(block, (op, ty, flags), operands, self.origin)
+        } else {
+            let inst = self.body.create(op, ty, flags, operands, self.origin);
+            self.body.place(inst, self.position);
+            inst
+        };
         if self.debug_location.is_some() {
             self.body.debug_locations[inst] = self.debug_location;
         }

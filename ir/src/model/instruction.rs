@@ -368,6 +368,10 @@ macro_rules! opcodes {
             $($opcode,)*
         }
 
+        impl Opcode {
+            pub(super) const COUNT: usize = [$(Self::$opcode),*].len();
+        }
+
         impl Op {
             #[inline]
             pub const fn opcode(self) -> Opcode {

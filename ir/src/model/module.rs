@@ -231,6 +231,11 @@ impl Module {
         id
     }
 
+    /// Makes room for this many more, and for the few that passes add.
+    pub(crate) fn reserve_globals(&mut self, count: usize) {
+        self.globals.settle().reserve(count + count / 8);
+    }
+
     /// The global of this name, which `make` supplies if there is none. Jobs on any thread may
     /// call this, provided that they all would make the same global for one name.
     pub fn global_or_insert_with(&self, name: Symbol, make: impl FnOnce() -> Global) -> GlobalId {

@@ -98,7 +98,11 @@ impl Checker<'_> {
     /// Nodes outlive their uses, so one that names a removed global is no fault.
     pub(super) fn check_constants_in_metadata(&self) -> Result<()> {
         let is_faulty = |value: Value| {
-            self.sound_type(value).is_none() && self.innermost_fault(value).as_global().is_none()
+            let is_removed =
+                |id: GlobalId| id.index() < self.globals.len() && self.module.is_removed(id);
+            value.as_const().is_some()
+                && self.sound_type(value).is_none()
+                && !self.innermost_fault(value).as_global().is_some_and(is_removed)
         };
         if !(0..self.constants.len()).any(|index| is_faulty(ConstId::new(index).into())) {
             return Ok(());

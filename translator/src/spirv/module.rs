@@ -73,6 +73,23 @@ pub struct Module {
     pub(super) has_edited_function: bool,
 }
 
+/// An iterator of its own, as adapters are not inlined and would build each entry whole.
+struct Siblings<'m> {
+    module: &'m Module,
+    next: Option<EntryId>,
+}
+
+impl<'m> Iterator for Siblings<'m> {
+    type Item = Entry<'m>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Entry<'m>> {
+        let id = self.next?;
+        self.next = self.module.records[id.index()].next;
+        Some(self.module.entry(id))
+    }
+}
+
 impl Module {
     pub fn new(version: Version) -> Self {
         Self::with_words(Header { version, generator: 0, bound: 1, schema: 0 }, Vec::new())
@@ -153,7 +170,7 @@ impl Module {
             }
             _ => self.ends_of(parent).first,
         };
-        std::iter::successors(first, |id| self.records[id.index()].next).map(|id| self.entry(id))
+        Siblings { module: self, next: first }
     }
 
     pub fn fresh_id(&mut self) -> Id {
@@ -230,7 +247,7 @@ impl Module {
     }
 
     /// Notes the result of an entry whose words are in the buffer.
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(&mut self, id: EntryId) -> Result<()> {
         let entry = self.entry(id);
         let Some(info) = entry.info().filter(|info| info.has_result) else {

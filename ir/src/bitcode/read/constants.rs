@@ -36,7 +36,7 @@ fn wrong_type() -> Error {
 }
 
 fn require(holds: bool) -> Result<()> {
-    holds.ok_or_else(|| wrong_type())
+    holds.ok_or_else(wrong_type)
 }
 
 pub fn read_block(

@@ -19,6 +19,8 @@ mod outline;
 mod scope;
 mod types;
 
+use std::mem::take;
+
 use hashbrown::HashMap;
 
 use self::body::{Header, Locals};
@@ -48,17 +50,24 @@ pub fn parse(bytes: &[u8]) -> Result<Module> {
     let mut module = Module::new();
     let mut scope = Scope::new(bytes, &unescaped);
     scope.read_preamble(&mut module, &outline)?;
-    let mut found = read_definitions(&module, &scope, &outline.items);
-    module.named_metadata = NamedMetadata::merged(std::mem::take(&mut found.named_metadata));
-    scope.lacks_globals = found.error.is_some();
-    for global in std::mem::take(&mut found.globals) {
-        module.add_global(global);
+    let mut parts = read_definitions(&module, &scope, &outline.items);
+    let (mut named, mut uses, mut error) = (Vec::new(), EarlyUses::default(), None);
+    module.reserve_globals(outline.globals.len());
+    drop(outline);
+    for part in &mut parts {
+        take(&mut part.globals).into_iter().for_each(|global| _ = module.add_global(global));
+        named.append(&mut part.named_metadata);
+        uses.globals.append(&mut part.uses.globals);
+        uses.blocks.append(&mut part.uses.blocks);
+        error = error.or(part.error.take());
     }
-    scope.has_globals = true;
+    module.named_metadata = NamedMetadata::merged(named);
+    (scope.has_globals, scope.lacks_globals) = (true, error.is_some());
     module.settle();
-    let checker = Parser::new(&module, &scope, &mut Scratch::default()).check_uses(&found.uses);
-    let bodies = read_bodies(&mut module, &scope, &found.headers, found.uses.blocks);
-    let errors = [found.error, checker.err(), bodies.err()].into_iter().flatten();
+    let checker = Parser::new(&module, &scope, &mut Scratch::default()).check_uses(&uses);
+    let headers: Vec<_> = parts.iter().flat_map(|part| &part.headers).collect();
+    let bodies = read_bodies(&mut module, &scope, &headers, uses.blocks);
+    let errors = [error, checker.err(), bodies.err()].into_iter().flatten();
     errors.min_by_key(offset_of).map_or(Ok(module), Err)
 }
 
@@ -69,7 +78,7 @@ fn offset_of(error: &Error) -> u32 {
     }
 }
 
-/// What the items outside function bodies define.
+/// What some of the items outside function bodies define.
 #[derive(Default)]
 struct Definitions<'a> {
     globals: Vec<Global>,
@@ -98,7 +107,11 @@ struct BlockUse<'a> {
     at: u32,
 }
 
-fn read_definitions<'a>(module: &Module, scope: &Scope<'a>, items: &[Item]) -> Definitions<'a> {
+fn read_definitions<'a>(
+    module: &Module,
+    scope: &Scope<'a>,
+    items: &[Item],
+) -> Vec<Definitions<'a>> {
     // A definition's body is not read here. Variables make one job, as threads that take turns at
     // adding constants slow each other.
     let size = |item: &Item| match item.kind {
@@ -112,7 +125,7 @@ fn read_definitions<'a>(module: &Module, scope: &Scope<'a>, items: &[Item]) -> D
         filled >= JOB_BYTES
     });
     let work = scope.source.len() / INSTRUCTION_BYTES;
-    let parts = parallel::map(work, jobs.collect(), Scratch::default, |scratch, items| {
+    parallel::map(work, jobs.collect(), Scratch::default, |scratch, items| {
         let mut found = Definitions::default();
         let mut parser = Parser::new(module, scope, scratch);
         for item in items {
@@ -121,22 +134,13 @@ fn read_definitions<'a>(module: &Module, scope: &Scope<'a>, items: &[Item]) -> D
             }
         }
         Definitions { uses: parser.uses, ..found }
-    });
-    let all = parts.into_iter().reduce(|mut all, part| {
-        all.globals.extend(part.globals);
-        all.headers.extend(part.headers);
-        all.named_metadata.extend(part.named_metadata);
-        all.uses.globals.extend(part.uses.globals);
-        all.uses.blocks.extend(part.uses.blocks);
-        Definitions { error: all.error.or(part.error), ..all }
-    });
-    all.unwrap_or_default()
+    })
 }
 
 fn read_bodies<'a>(
     module: &mut Module,
     scope: &Scope<'a>,
-    headers: &[Header<'a>],
+    headers: &[&Header<'a>],
     mut block_uses: Vec<BlockUse<'a>>,
 ) -> Result<()> {
     let read = |module: &Module, scratch: &mut Scratch<'a>, header: &Header<'a>, taken: &[_]| {
@@ -145,10 +149,9 @@ fn read_bodies<'a>(
         Ok::<_, Error>((body.map_err(|error| module.blame_global(error, header.id))?, parser.uses))
     };
     let work = headers.iter().map(|header| header.text.rest.len() / INSTRUCTION_BYTES).sum();
-    let bodies =
-        parallel::try_map(work, headers.iter().collect(), Scratch::default, |s, header| {
-            read(module, s, header, &[])
-        });
+    let bodies = parallel::try_map(work, headers.to_vec(), Scratch::default, |s, header| {
+        read(module, s, header, &[])
+    });
     for (header, (body, uses)) in headers.iter().zip(bodies?) {
         module.set_body(header.id, body);
         block_uses.extend(uses.blocks);
@@ -163,7 +166,7 @@ fn read_bodies<'a>(
         let BlockUse { function, at, .. } = uses[0];
         let place = headers.binary_search_by_key(&function.index(), |header| header.id.index());
         let place = place.map_err(|_| error_at(at, "`blockaddress` needs a defined function"))?;
-        let (body, _) = read(module, &mut Scratch::default(), &headers[place], uses)?;
+        let (body, _) = read(module, &mut Scratch::default(), headers[place], uses)?;
         module.set_body(function, body);
     }
     Ok(())

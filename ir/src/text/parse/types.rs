@@ -50,12 +50,13 @@ impl Parser<'_, '_> {
     #[inline(always)]
     pub fn written(&mut self) -> Result<Written> {
         // Most types are one of these, before the name of a value.
-        let ty = match self.lex.rest.first_chunk() {
-            Some(b"i32 %") => TypeId::I32,
-            Some(b"ptr %") => TypeId::PTR,
+        let (ty, len) = match self.lex.rest.first_chunk() {
+            Some(b"i32 %") => (TypeId::I32, 4),
+            Some(b"ptr %") => (TypeId::PTR, 4),
+            _ if self.lex.rest.starts_with(b"float %") => (TypeId::FLOAT, 6),
             _ => return self.any_type(),
         };
-        self.lex.rest = &self.lex.rest[4..];
+        self.lex.rest = &self.lex.rest[len..];
         Ok(ty.into())
     }
 

@@ -3,37 +3,24 @@
 mod emulation;
 mod instructions;
 
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use spv_ir::{Body, InstId, Module, Op, Opcode, Result, TypeId};
+use spv_ir::{Body, InstId, Module, Op, Result, TypeId};
 
 use super::expand::expand_instructions;
 use crate::Target;
 
 pub fn lower_atomics(module: &mut Module, target: &Target) -> Result<()> {
-    // Most kernels have none, and are spared a second walk.
-    let has_any = AtomicBool::new(target.is_shader);
     expand_instructions(
         module,
-        |body| !target.is_shader && may_hold_atomics(body),
+        |body| !target.is_shader && body.may_hold_atomics(),
         |_, body, inst| is_atomic(body, inst),
-        |b, helpers, inst, operands| {
-            has_any.store(true, Ordering::Relaxed);
-            emulation::expand(b, helpers, target, inst, operands)
-        },
+        |b, helpers, inst, operands| emulation::expand(b, helpers, target, inst, operands),
     )?;
-    let has_any = has_any.into_inner();
     expand_instructions(
         module,
-        |body| has_any && may_hold_atomics(body),
+        Body::may_hold_atomics,
         |_, body, inst| is_atomic(body, inst),
         |b, _, inst, operands| instructions::call(b, target, inst, operands),
     )
-}
-
-fn may_hold_atomics(body: &Body) -> bool {
-    let kinds = [Opcode::Load, Opcode::Store, Opcode::Fence, Opcode::CmpXchg, Opcode::AtomicRmw];
-    kinds.iter().any(|&kind| body.may_hold(kind))
 }
 
 #[inline]

@@ -187,24 +187,37 @@ impl<'a> Linker<'a> {
         base: Id,
         user: Option<Ref>,
     ) -> Result<()> {
-        for at in code.ids.from(part.start).take_while(|&at| at < part.end) {
-            let word = &mut code.words[at];
-            let Some(id) = Ref::from_bits(u32::from_le_bytes(*word)) else { continue };
-            // Which kind of id comes next cannot be guessed, so no branch depends on it.
-            let counted = select_unpredictable(id.is_local(), base, self.debug_base);
-            let known = self.numbers.get(id.slot()).copied().unwrap_or(0);
-            *word =
-                match select_unpredictable(id.slot() == 0, counted.wrapping_add(id.index()), known)
-                {
-                    0 => self.learn(id, user)?,
-                    number => number,
-                }
-                .to_le_bytes();
+        let mut start = part.start;
+        while let Some((at, id)) = self.overwrite_known(code, start..part.end, base) {
+            code.words[at] = self.learn(id, user)?.to_le_bytes();
+            start = at + 1;
         }
         Ok(())
     }
 
+    /// Stops at the first id whose number is not in the table.
     #[inline(never)]
+    fn overwrite_known(
+        &self,
+        code: &mut Code,
+        part: Range<usize>,
+        base: Id,
+    ) -> Option<(usize, Ref)> {
+        let (words, numbers) = (&mut code.words[..part.end], &self.numbers[..]);
+        for at in code.ids.from(part.start) {
+            let word = words.get_mut(at)?;
+            let Some(id) = Ref::from_bits(u32::from_le_bytes(*word)) else { continue };
+            // Which kind of id comes next cannot be guessed, so no branch depends on it.
+            let counted = select_unpredictable(id.is_local(), base, self.debug_base);
+            let known = numbers.get(id.slot()).copied().unwrap_or(0);
+            match select_unpredictable(id.slot() == 0, counted.wrapping_add(id.index()), known) {
+                0 => return Some((at, id)),
+                number => *word = number.to_le_bytes(),
+            }
+        }
+        None
+    }
+
     fn learn(&mut self, id: Ref, user: Option<Ref>) -> Result<Id> {
         let number = self.number(id.bits(), 0, user)?;
         if self.slot(id).is_some_and(|slot| !slot.is_traced) {

@@ -136,10 +136,11 @@ fn copy_cast_constants(module: &mut Module) -> Result<()> {
     let found = module.map_bodies(
         || (),
         |(), id, body| {
-            let casts = body.insts().take_while(|_| body.may_hold(Opcode::Cast)).filter(|&inst| {
-                is_cast(body[inst].op)
-                    && module.type_of(body, body.operands(inst)[0]) == TypeId::PTR2
-            });
+            let casts =
+                body.insts().take_while(|_| body.may_cast_address_spaces()).filter(|&inst| {
+                    is_cast(body[inst].op)
+                        && module.type_of(body, body.operands(inst)[0]) == TypeId::PTR2
+                });
             Ok((id, casts.collect::<Vec<_>>()))
         },
     )?;
