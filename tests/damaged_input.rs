@@ -167,6 +167,15 @@ fn bitcode_that_text_cannot_spell_is_refused() {
 }
 
 #[test]
+fn bitcode_with_two_comdats_of_one_name_is_refused() {
+    let module = ir::text::parse(b"$group1 = comdat any $group2 = comdat any").unwrap();
+    let mut bitcode = ir::bitcode::write(&module, LlvmVersion::default()).unwrap();
+    let name = bitcode.array_windows().position(|it| it == b"group2").unwrap();
+    bitcode[name + 5] = b'1';
+    assert!(rewrite(bitcode).unwrap_err().contains("two comdats are `$group1`"));
+}
+
+#[test]
 fn metadata_that_names_an_upgraded_intrinsic_names_no_other_global() {
     let ir = b"@first = global i8 0
         declare void @llvm.lifetime.start.p0(i64, ptr)

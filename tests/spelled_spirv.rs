@@ -185,6 +185,18 @@ fn a_kernel_that_spells_too_much_is_refused() {
 }
 
 #[test]
+fn a_subgroup_shuffles_no_pointer() {
+    let sound = r#"
+        target triple = "spir64"
+        declare i64 @__spirv_GroupNonUniformShuffle(i32, i64, i32)
+        define spir_kernel void @k(i64 %x) {
+          %y = call i64 @__spirv_GroupNonUniformShuffle(i32 3, i64 %x, i32 1)
+          ret void
+        }"#;
+    refuses(lower, sound, &[["i64", "ptr addrspace(1)", "@k"]]);
+}
+
+#[test]
 fn addresses_keep_vulkans_rules() {
     let sound = r#"
         OpCapability Shader

@@ -90,7 +90,7 @@ impl<K: Entity, V: Clone + Default> SideTable<K, V> {
     fn grow_past(&mut self, index: usize) {
         // A table that grows by little at a time would be here far more often.
         let len = self.values.len();
-        self.values.resize((index + 1).max(len + len.clamp(16, 256)), self.default.clone());
+        self.values.resize((index + 1).max(len + len.clamp(4, 256)), self.default.clone());
     }
 }
 

@@ -281,6 +281,8 @@ fn rare_types_lists_and_nodes_are_as_llvm_has_them() {
         ["store ptr @v", "store ptr @llvm.used", "llvm.used"],
         ["(ptr @v to", "(ptr @llvm.used to", "llvm.used"],
         ["least\", i32 2", "least\", float 2.0", "the module flag `least`"],
+        ["8, !\"least", "5, !\"wchar_size", "the module flag `wchar_size`"],
+        ["global i8 0", "global { <vscale x 1 x i8> } poison", "@v"],
         ["!kept", "!llvm.errno.tbaa = !{} !kept", "needs an entry"],
         ["signed_fixed", "signed", "a fixed-point `encoding`"],
         [", stride: 1", "", "a `stride`"],

@@ -125,7 +125,8 @@ impl Auditor<'_> {
             Subprogram if node.is_definition() && !node.distinct => "must be `distinct`",
             _ if !is_kept => return Ok(()),
             _ if is_local && !is_placed => "has scopes that lead to no function",
-            Location => return Ok(()),
+            // Most have only a line, a column, a scope and a call.
+            Location if node.operands.len() <= 4 => return Ok(()),
             _ => match self.mismatch(id, node) {
                 Some(fault) => fault,
                 None => return Ok(()),

@@ -28,9 +28,6 @@ mod flag {
     pub const ALL_CALLS_DESCRIBED: u64 = 0x2000_0000;
 }
 
-/// The operands of a location that has only a line, a column, a scope and a call.
-const PLAIN_LOCATION: usize = 4;
-
 /// The digits of an MD5, a SHA-1 and a SHA-256.
 const CHECKSUM_DIGITS: [usize; 4] = [0, 32, 40, 64];
 
@@ -77,7 +74,7 @@ impl Auditor<'_> {
             K::FixedPointType if !matches!(number(Encoding), 0xd | 0xe) => {
                 "needs a fixed-point `encoding`"
             }
-            K::Location if node.operands.len() > PLAIN_LOCATION && number(AtomGroup) != 0 => {
+            K::Location if number(AtomGroup) != 0 => {
                 let function = self.scopes[id.index()].subprogram.map(|it| module.node(it))?;
                 let has_keys = self.number(function, KeyInstructions) != 0;
                 return (!has_keys)

@@ -24,6 +24,10 @@ mod convention {
 }
 
 pub(super) fn check(module: &Module) -> Result<()> {
+    let mut names = HashSet::new();
+    for name in module.comdats.iter().map(|comdat| comdat.name) {
+        ensure!(names.insert(name), "two comdats are `${}`", module.text(name));
+    }
     let mut sound_headers = HashSet::new();
     let mut sound_targets = IdSet::new();
     for id in module.globals() {

@@ -48,19 +48,18 @@ pub(super) fn check(module: &Module) -> Result<bool> {
             return Err(Error::malformed("a module flag must be a behaviour, a name and a value"));
         };
         let (joining, number) = (module.md_as_number(joining), module.md_as_number(value));
-        let fits = match (joining, module.bytes(name)) {
-            (Some(REQUIRE), _) => match *module.md_operands(value) {
+        let is_numeric = matches!(module.bytes(name), b"wchar_size" | b"SemanticInterposition");
+        let fits = match joining {
+            Some(REQUIRE) => match *module.md_operands(value) {
                 [other @ Md::String(_), wanted] => values
                     .get(&other)
                     .is_some_and(|&found: &Md| are_equal(module, found, wanted, 2)),
                 _ => false,
             },
-            (Some(MIN), _) => integer(module, value) >= Some(0),
-            (Some(MAX), _) | (Some(ERROR..=MIN), b"wchar_size" | b"SemanticInterposition") => {
-                integer(module, value).is_some()
-            }
-            (Some(APPEND | APPEND_UNIQUE), _) => value.as_node().is_some(),
-            (Some(ERROR | WARNING | OVERRIDE), _) => true,
+            Some(MIN) => integer(module, value) >= Some(0),
+            Some(APPEND | APPEND_UNIQUE) => value.as_node().is_some() && !is_numeric,
+            Some(MAX) => integer(module, value).is_some(),
+            Some(ERROR | WARNING | OVERRIDE) => !is_numeric || integer(module, value).is_some(),
             _ => false,
         };
         let text = module.text(name);

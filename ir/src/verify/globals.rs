@@ -149,7 +149,7 @@ impl Checker<'_> {
         let facts = self.facts(ty);
         let fits = facts.is_value()
             && facts.class != Class::Token
-            && !facts.scalable
+            && !facts.holds_scalable
             && (facts.sized || facts.class != Class::Handle);
         self.sort("a variable", ty, fits, "a type that memory can hold")?;
         let Some(initializer) = variable.initializer else { return Ok(()) };

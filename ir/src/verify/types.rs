@@ -34,6 +34,8 @@ pub(super) struct Facts {
     /// A vector's length, or zero.
     pub lanes: u32,
     pub scalable: bool,
+    /// Whether it is a scalable vector, or has one at any depth.
+    pub holds_scalable: bool,
     pub sized: bool,
     depth: u16,
     /// Its parts at any depth, with a shared one counted each time.
@@ -76,8 +78,16 @@ pub(super) fn survey(module: &Module) -> Result<Vec<Facts>> {
             Error::malformed("a struct type holds itself").with_help("hold a pointer to it instead")
         })?;
     let (class, scalar) = (Class::NoValue, TypeId::VOID);
-    let blank =
-        Facts { class, scalar, lanes: 0, scalable: false, sized: false, depth: 0, unfolded: 0 };
+    let blank = Facts {
+        class,
+        scalar,
+        lanes: 0,
+        scalable: false,
+        holds_scalable: false,
+        sized: false,
+        depth: 0,
+        unfolded: 0,
+    };
     let spelled =
         LazyCell::new(|| (0..count).map(|ty| parts(TypeId::new(ty)).count() as u64).sum::<u64>());
     let mut table = vec![blank; count];
@@ -111,12 +121,19 @@ pub(super) fn survey(module: &Module) -> Result<Vec<Facts>> {
             Type::Float(_) => plain(Class::Float, true),
             Type::Pointer(_) => plain(Class::Pointer, true),
             Type::TypedPointer { .. } => plain(Class::Hint, true),
-            Type::Vector { element, len, scalable } => {
-                Facts { lanes: len, scalable, depth, unfolded, ..table[element.index()] }
-            }
+            Type::Vector { element, len, scalable } => Facts {
+                lanes: len,
+                scalable,
+                holds_scalable: scalable,
+                depth,
+                unfolded,
+                ..table[element.index()]
+            },
             Type::Named(_) if module.struct_body(ty).is_none() => plain(Class::Aggregate, false),
             Type::Array { .. } | Type::Struct(_) | Type::Named(_) => {
-                plain(Class::Aggregate, parts(ty).all(|part| table[part.index()].sized))
+                let sized = parts(ty).all(|part| table[part.index()].sized);
+                let holds_scalable = parts(ty).any(|part| table[part.index()].holds_scalable);
+                Facts { holds_scalable, ..plain(Class::Aggregate, sized) }
             }
         };
         check_parts(module, ty, &table)?;

@@ -31,6 +31,8 @@ impl Emitter<'_> {
             ) => true,
             Operation::Core(op) if builtin.shapes.is_some() => {
                 grammar::info(op).class == Class::Image
+                    || grammar::info(op).class == Class::Group
+                        && self.module.is_pointer(builtin.result)
                     || is_foreign(builtin.result)
                     || arguments.iter().any(|&it| is_foreign(self.type_of(it)))
             }
@@ -65,7 +67,7 @@ impl Lowering<'_> {
         let shader =
             [2 << 16 | Op::Capability as u32, Capability::Shader as u32].map(u32::to_le_bytes);
         let checks_all = if target.is_shader {
-            target.is_lifted
+            target.is_lifted || !self.entry_points.is_empty()
         } else {
             head.array_windows().any(|it| *it == shader)
         };

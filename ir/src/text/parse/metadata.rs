@@ -156,7 +156,13 @@ impl Parser<'_, '_> {
         let (mut seen, mut next) = (0u64, 0);
         let mut old_flags = SUBPROGRAM_IS_DEFINITION;
         self.list(b')', |parser| {
-            let (start, word) = (parser.lex, parser.lex.peek_word());
+            let (start, name_of) = (parser.lex, |place: usize| fields[place].0.name().as_bytes());
+            // Fields nearly always come in order, and finding one spares a scan of its name.
+            let later = (next..fields.len()).find(|&place| {
+                start.rest.get(name_of(place).len()) == Some(&b':')
+                    && start.rest.starts_with(name_of(place))
+            });
+            let word = later.map_or_else(|| start.peek_word(), name_of);
             parser.lex.advance(word.len());
             if word.is_empty() || !parser.lex.eat(b':') {
                 return Err(start.expected("a field's name and `:`"));
@@ -165,9 +171,8 @@ impl Parser<'_, '_> {
                 b"variables" => b"retainedNodes",
                 _ => word,
             };
-            // Fields nearly always come in order, so the search starts after the last one.
-            let is_named = |&place: &usize| fields[place].0.name().as_bytes() == name;
-            let Some(place) = (next..fields.len()).chain(0..next).find(is_named) else {
+            let Some(place) = later.or_else(|| (0..fields.len()).find(|&it| name_of(it) == name))
+            else {
                 let known = parser.old_field(kind, name, &mut old_flags)?;
                 let unknown = || format!("`{kind}` has no field `{}`", word.escape_ascii());
                 return if known { Ok(()) } else { Err(start.error(unknown())) };
