@@ -167,6 +167,18 @@ fn bitcode_that_text_cannot_spell_is_refused() {
 }
 
 #[test]
+fn bitcode_that_lists_a_location_among_attachments_is_refused() {
+    let mut module = ir::text::parse(b"define void @f() { ret void }").unwrap();
+    let id = module.globals()[0];
+    let mut body = module.take_body(id).unwrap();
+    body.attachments[ir::InstId::new(0)] =
+        module.with_attachment(Default::default(), "dbg", module.add_tuple([]));
+    module.set_body(id, body);
+    let bitcode = ir::bitcode::write(&module, LlvmVersion::default()).unwrap();
+    assert!(rewrite(bitcode).unwrap_err().contains("given as its location"));
+}
+
+#[test]
 fn bitcode_with_two_comdats_of_one_name_is_refused() {
     let module = ir::text::parse(b"$group1 = comdat any $group2 = comdat any").unwrap();
     let mut bitcode = ir::bitcode::write(&module, LlvmVersion::default()).unwrap();

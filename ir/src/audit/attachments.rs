@@ -101,6 +101,7 @@ pub(super) fn check(mut tags: Tags, body: &Body, inst: InstId) -> Result<Opcodes
     let (op, mut everywhere) = (body[inst].op, ANYWHERE);
     for attached in module.attachments(body.attachments[inst]) {
         let (kind, name) = (module.bytes(attached.kind), || module.text(attached.kind));
+        ensure!(kind != b"dbg", "an instruction's `!dbg` must be given as its location");
         if kind == b"prof" {
             let fits = is_profile(module, &module.node(attached.node).operands, body, inst);
             ensure!(fits, "this `!prof` does not fit a `{}`", op.name());
