@@ -152,6 +152,11 @@ fn bitcode_that_text_cannot_spell_is_refused() {
         module.named_metadata.extend(lists.map(|nodes| ir::NamedMetadata { name, nodes }));
     });
     assert!(second.contains("must be one string"), "{second}");
+    let unnamed = refusal(|module| {
+        let (name, selection) = (module.symbol(""), ir::ComdatSelection::Any);
+        module.comdats.push(ir::Comdat { name, selection });
+    });
+    assert!(unnamed.contains("a comdat has no name"), "{unnamed}");
     let lacking = refusal(|module| {
         let block = Node::specialised(NodeKind::LexicalBlock, false, &[Md::Null]);
         module.add_named_node("blocks", module.add_node(block));

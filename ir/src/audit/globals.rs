@@ -8,7 +8,8 @@ use crate::entity::IdSet;
 use crate::verify::ensure;
 use crate::{
     AttachmentsId, AttrListId, CastOp, DllStorage, Error, Function, FunctionType, Global, GlobalId,
-    GlobalKind, Linkage, Module, Op, Result, TypeId, UnnamedAddr, Value, Visibility, limits,
+    GlobalKind, Linkage, Module, Op, Result, Symbol, TypeId, UnnamedAddr, Value, Visibility,
+    limits,
 };
 
 /// LLVM's numbers for calling conventions.
@@ -26,6 +27,7 @@ mod convention {
 pub(super) fn check(module: &Module) -> Result<()> {
     let mut names = HashSet::new();
     for name in module.comdats.iter().map(|comdat| comdat.name) {
+        ensure!(name != Symbol::EMPTY, "a comdat has no name");
         ensure!(names.insert(name), "two comdats are `${}`", module.text(name));
     }
     let mut sound_headers = HashSet::new();
