@@ -32,9 +32,9 @@ def section_of(function: str) -> str | None:
     """A pattern without the hashes that differ from build to build."""
     if function in libc_members():
         return f"*libc.a:{libc_members()[function]}(.text*)"
-    # A reference back is an offset in the name, which the length of a hash shifts.
-    name = re.sub(r"(Cs|B)[0-9A-Za-z]{1,11}_", r"\1*_", function.split(".")[0])
-    return f"*(.text*.{name}*)" if name.startswith("_R") else None
+    # A `*` for a hash would also match the many other instances of a generic function.
+    name = re.sub(r"(?<=Cs)[0-9A-Za-z]{8,11}(?=_)", lambda found: "?" * len(found[0]), function.split(".")[0])
+    return f"*(.text*.{name} .text*.{name}.*)" if name.startswith("_R") else None
 
 
 def sections_run(job: Job, work: Path) -> set[str]:

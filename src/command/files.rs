@@ -132,7 +132,7 @@ const WRITE_BYTES: usize = 64 << 10;
 
 /// Requires: a draft that goes where it cannot be taken back has been printed.
 fn write_draft(out: impl Write + Send, draft: &Draft) -> Result<()> {
-    let mut out = BufWriter::with_capacity(WRITE_BYTES, out);
+    let mut out = BufWriter::new(out);
     draft.stream(|piece| {
         anyhow::Ok(piece.chunks(WRITE_BYTES).try_for_each(|it| out.write_all(it))?)
     })?;

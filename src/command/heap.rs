@@ -1,10 +1,14 @@
 //! Tunes glibc's allocator for large jobs. Faulting in small pages takes a fifth of their time.
 
 use std::env;
-use std::fs::{self, Metadata};
+use std::fs;
 use std::hint::black_box;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use spv_translate::Format;
+
+use super::files;
 
 /// glibc takes huge pages only when told so at the start of a process. It asks for them as it
 /// grows a heap, so it must grow by much and seldom; what is not touched costs nothing.
@@ -20,20 +24,33 @@ const LARGE_INPUT: u64 = 512 << 10;
 /// The size, as a power of two of pages, from which free blocks go back to a virtual machine's host.
 const RETURNED_ORDER: &str = "/sys/module/page_reporting/parameters/page_reporting_order";
 
-/// A free huge page that the host has taken back costs six times as much as its small pages do.
-pub fn huge_pages_pay() -> bool {
+/// Where the host does so, a job that needs more than this is left with small pages. A smaller one
+/// mostly gets huge pages that were freed just before, and loses little if it does not.
+const MODEST_HEAP: u64 = 24 << 20;
+
+/// A huge page that the host has taken back costs six times as much as its small pages do.
+pub fn host_takes_pages_back() -> bool {
     const LARGEST_BLOCK: u32 = 10;
     let order = fs::read_to_string(RETURNED_ORDER).ok().and_then(|it| it.trim().parse().ok());
-    order.is_none_or(|order: u32| order > LARGEST_BLOCK)
+    order.is_some_and(|order: u32| order <= LARGEST_BLOCK)
 }
 
-/// Starts this process again with [`TUNABLES`], if any input is large or a folder. It returns if
-/// they would not pay, if that was done before, if the user has tuned glibc, or if it fails.
+fn gains_from_huge_pages(input: &Path) -> bool {
+    let heap_per_byte = match files::format_of(input) {
+        Some(Format::Bitcode) => 24,
+        Some(Format::Binary) => 8,
+        _ => 4,
+    };
+    let is_safe = |len: u64| len <= MODEST_HEAP / heap_per_byte || !host_takes_pages_back();
+    input.metadata().is_ok_and(|it| it.is_dir() || it.len() >= LARGE_INPUT && is_safe(it.len()))
+}
+
+/// Starts this process again with [`TUNABLES`], if any input gains from them. It returns if
+/// that was done before, if the user has tuned glibc, or if it fails.
 ///
 /// Requires: nothing has been read that cannot be read twice.
 pub fn restart_with_huge_pages(inputs: &[PathBuf]) {
-    let is_large = |file: Metadata| file.is_dir() || file.len() >= LARGE_INPUT;
-    if !inputs.iter().any(|input| input.metadata().is_ok_and(is_large)) || !huge_pages_pay() {
+    if !inputs.iter().any(|input| gains_from_huge_pages(input)) {
         return;
     }
     let is_tuned = [IS_TUNED, "GLIBC_TUNABLES"].iter().any(|name| env::var_os(name).is_some());

@@ -9,7 +9,7 @@ use memmap2::{Advice, MmapMut};
 use rayon::prelude::*;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use super::heap::huge_pages_pay;
+use super::heap::host_takes_pages_back;
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -33,7 +33,7 @@ pub fn read_large(file: &File, len: usize) -> Option<Pages> {
         return None;
     }
     let mut bytes = MmapMut::map_anon(len.next_multiple_of(HUGE_PAGE)).ok()?;
-    let piece = if huge_pages_pay() && bytes.advise(Advice::HugePage).is_ok() {
+    let piece = if !host_takes_pages_back() && bytes.advise(Advice::HugePage).is_ok() {
         HUGE_PAGE
     } else {
         HUGE_PAGE / 8
