@@ -2,7 +2,7 @@
 """Measures how time and memory grow with the input, and prints a Markdown table.
 
 Each shape of program is made at three sizes, as a kernel and as a shader, and taken through every
-reader and writer on one thread. Time is CPU time. Needs `cargo build --profile quick`, and
+reader and writer on one thread. Time is CPU time. Needs `cargo build --release`, and
 Debian's package time.
 """
 
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from growth_shapes import SHAPES, TARGETS, module
 
-PRODUCT = Path(__file__).resolve().parent.parent / "target/quick/spv-translate"
+PRODUCT = Path(__file__).resolve().parent.parent / "target/release/spv-translate"
 MOST_SECONDS = 10
 # The action, the file that it reads, and the file that it writes.
 STEPS = [
