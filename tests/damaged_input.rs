@@ -445,3 +445,15 @@ fn inline_assembly_has_no_address() {
     let error = ir::verify::verify(&module).unwrap_err();
     assert!(error.message().contains("can only be called"), "{error}");
 }
+
+#[test]
+fn a_vast_vector_is_refused_before_a_builtin_goes_through_its_lanes() {
+    let sound = r#"
+        target triple = "spir64"
+        declare <2 x i32> @_Z13get_image_dim14ocl_image2d_ro(ptr addrspace(1))
+        define spir_kernel void @k(ptr addrspace(1) %image) {
+          %size = call <2 x i32> @_Z13get_image_dim14ocl_image2d_ro(ptr addrspace(1) %image)
+          ret void
+        }"#;
+    refuses(lower, sound, &[["<2 x", "<2147483647 x", "the limit of 1024 lanes"]]);
+}

@@ -3,6 +3,7 @@
 use spv_ir::{Error, Module, Result};
 
 use super::debug_records::{count_lost, located_variables};
+use super::expand::{HEADROOM, check_type_limits};
 use super::kernel::{self, opencl, vendor};
 use super::{atomics, flow, intrinsics, poison, shader, show_pointees, types};
 use crate::spirv::{self, Analyses, Outcome};
@@ -300,6 +301,8 @@ pub fn legalize(module: &mut Module, target: &Target, trace: &mut Trace) -> Resu
         PassKind::Always(_) => true,
         PassKind::Optional(_) | PassKind::Spirv(_) | PassKind::Analysis(_) => false,
     });
+    // Any pass may go through a vector lane by lane.
+    check_type_limits(module, target, HEADROOM)?;
     let described = located_variables(module)?;
     pipeline.try_for_each(|pass| pass.rewrite(module, target, trace))?;
     if let lost @ 1.. = count_lost(module, described)? {
