@@ -70,9 +70,7 @@ impl Case {
 
 pub fn ir(input: &[u8]) {
     let case = Case::new(input);
-    if case.write(&REWRITE, input, case.ir_format()).is_none() {
-        return;
-    }
+    case.write(&REWRITE, input, case.ir_format());
     if let Some(lowered) = case.write(&Action::ToSpirv, input, Format::Binary) {
         case.write(&Action::FromSpirv, &lowered, case.ir_format());
     }
