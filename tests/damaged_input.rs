@@ -457,3 +457,11 @@ fn a_vast_vector_is_refused_before_a_builtin_goes_through_its_lanes() {
         }"#;
     refuses(lower, sound, &[["<2 x", "<2147483647 x", "the limit of 1024 lanes"]]);
 }
+
+#[test]
+fn a_block_gets_a_name_where_llvm_could_not_find_its_number() {
+    let own = "define ptr @f() { br label %1 \n 1: ret ptr blockaddress(@f, %1) }";
+    assert!(rewrite(own).unwrap().contains("blockaddress(@f, %1)"));
+    let distant = format!("{own} define ptr @g() {{ ret ptr blockaddress(@f, %1) }}");
+    assert!(rewrite(distant).unwrap().contains("blockaddress(@f, %addressed)"));
+}

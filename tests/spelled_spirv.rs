@@ -232,3 +232,137 @@ fn addresses_keep_vulkans_rules() {
     assert!(ir.contains(" %1, align"), "{ir}");
     lower(&ir.replace(" %1 to i64", " null to i64").replace(" %1, align", " null, align")).unwrap();
 }
+
+#[test]
+fn a_decoration_is_on_what_can_have_it() {
+    let edits = [
+        ["%layer Flat", "%layer Flat\nOpDecorate %wave Constant", "cannot have it"],
+        ["%layer Flat", "%layer Flat\nOpDecorate %sum NoSignedWrap", "cannot have it"],
+        ["%layer Flat", "%layer Flat\nOpDecorate %sum FPRoundingMode RTZ", "cannot have it"],
+        ["%layer Flat", "%layer Flat\nOpDecorate %place Restrict", "cannot have it"],
+        ["%layer Flat", "%layer Flat\nOpDecorate %Settings Uniform", "cannot have it"],
+        ["%layer Flat", "%layer Flat\nOpDecorate %texture NonWritable", "memory that cannot"],
+        ["%layer Flat", "%layer Flat\nOpDecorateId %x UniformId %x", "a constant"],
+        ["OpDecorate %matrices", "OpDecorateId %matrices", "not the instruction for this"],
+    ];
+    refuses(for_any, FRAGMENT, &edits);
+    for_any(&FRAGMENT.replace("%layer Flat", "%layer Flat\nOpDecorate %settings NonWritable"))
+        .unwrap();
+}
+
+#[test]
+fn declarations_are_ones_that_spirv_has() {
+    let with = |added: &str| FRAGMENT.replace("%main = ", &format!("{added}\n%main = "));
+    let rows = [
+        ("%t = OpTypeInt 64 1", "Int64"),
+        ("%t = OpTypeVector %float 12", "VectorAnyINTEL"),
+        ("%t = OpTypeVector %float 4", "declared twice"),
+        ("%t = OpTypeFloat 8 BFloat16KHR", "no type that SPIR-V has"),
+        ("%c = OpConstantComposite %image", "not of a composite type"),
+        ("%c = OpConstantNull %in_uint", "where none may vary"),
+        ("%c = OpSpecConstantOp %float ConvertUToF %one", "cannot compute a constant"),
+        ("%c = OpSpecConstantOp %float IAdd %one %two", "must give integers"),
+        ("%s = OpSpecConstant %float 1\n%c = OpConstantComposite %vec2 %s %s", "specialised"),
+        ("%v = OpVariable %in_uint Input %one", "no initialiser"),
+        ("%p = OpTypePointer Input %Settings\n%v = OpVariable %p Input", "transform feedback"),
+        ("%p = OpTypePointer Private %in_uint\n%v = OpVariable %p Private", "none may vary"),
+    ];
+    for (added, words) in rows {
+        let error = for_any(&with(added)).expect_err(added);
+        assert!(error.contains(words), "{added}: {error}");
+    }
+    for_any(&with("%c = OpSpecConstantOp %uint IAdd %one %two")).unwrap();
+}
+
+#[test]
+fn a_shader_computes_no_scope_and_no_pointer() {
+    let edits = [
+        ["OpNop", "%s = OpIAdd %uint %c1 %c1\nOpMemoryBarrier %s %order", "a constant"],
+        ["OpNop", "%p = OpUndef %to_image\n%i = OpLoad %image %p", "that is defined"],
+        ["OpNop", "%p = OpBitcast %to_image %c1", "a buffer pointer"],
+        ["%uint %sub %c16 %c16 %c0", "%uint %sub %half %c16 %c0", "no type that SPIR-V has"],
+    ];
+    refuses(for_any, COMPUTE, &edits);
+}
+
+#[test]
+fn a_builtin_of_a_kernel_gets_the_operands_that_it_can_take() {
+    let sound = r#"
+        target triple = "spir64"
+        declare void @__spirv_ocl_vstore_halfn(<2 x float>, i64, ptr addrspace(3))
+        declare half @__spirv_FConvert(double)
+        declare i32 @__spirv_AtomicLoad(ptr addrspace(1), i32, i32)
+        declare i16 @__spirv_GroupNonUniformShuffle(i32, i16, i32)
+        define spir_kernel void @k(ptr addrspace(1) %p, ptr addrspace(3) %q, double %x) {
+          %v = load <2 x float>, ptr addrspace(3) %q, !spirv.Decorations !{!{i32 44, i32 8}}
+          call void @__spirv_ocl_vstore_halfn(<2 x float> %v, i64 0, ptr addrspace(3) %q)
+          %y = call half @__spirv_FConvert(double %x)
+          %n = call i32 @__spirv_AtomicLoad(ptr addrspace(1) %p, i32 1, i32 0)
+          %s = call i16 @__spirv_GroupNonUniformShuffle(i32 3, i16 undef, i32 1)
+          ret void
+        }"#;
+    let edits = [
+        ["<2 x float>", "float", "just if its name ends in `n`"],
+        ["<2 x float>", "<2 x half>", "between `half` and `float`"],
+        ["addrspace(3)", "addrspace(7)", "cannot reach this address space"],
+        ["half @", "double @", "must change the width"],
+        ["addrspace(1)", "addrspace(2)", "has no atomics"],
+        ["i16", "bfloat", "does not take `bfloat`"],
+        ["i32 44, i32 8", "i32 37, i32 8", "only for shaders"],
+    ];
+    refuses(lower, sound, &edits);
+}
+
+fn lowered(ir: &str) -> String {
+    let binary = to_spirv(ir.as_bytes(), &Options::default()).unwrap();
+    Module::decode(&binary).unwrap().disassemble().unwrap()
+}
+
+#[test]
+fn an_instruction_that_its_version_has_lost_gives_way_to_its_successor() {
+    let ir = r#"
+        target triple = "spir64"
+        declare i32 @__spirv_AtomicCompareExchangeWeak(ptr addrspace(1), i32, i32, i32, i32, i32)
+        define spir_kernel void @k(ptr addrspace(1) %p) {
+          call i32 @__spirv_AtomicCompareExchangeWeak(ptr addrspace(1) %p, i32 1, i32 0, i32 0, i32 1, i32 0)
+          ret void
+        }
+        !spirv.Version = !{!{i32 1, i32 3}}"#;
+    assert!(lowered(ir).contains("OpAtomicCompareExchangeWeak "));
+    assert!(lowered(&ir.replace("i32 3}", "i32 4}")).contains("OpAtomicCompareExchange "));
+}
+
+#[test]
+fn an_atomic_load_of_constant_memory_is_a_plain_one() {
+    let ir = r#"
+        target triple = "spir64"
+        define spir_func i32 @f(ptr addrspace(2) %p) {
+          %x = load atomic i32, ptr addrspace(2) %p acquire, align 4
+          ret i32 %x
+        }"#;
+    assert!(lowered(ir).contains("= OpLoad %u32 %p Aligned 4"), "{}", lowered(ir));
+}
+
+#[test]
+fn printing_from_a_shader_declares_its_extension() {
+    let ir = r#"
+        target triple = "spirv-unknown-vulkan1.2-compute"
+        @text = private addrspace(2) constant [3 x i8] c"hi\00"
+        declare void @__spirv_debug_DebugPrintf(ptr addrspace(2))
+        define void @main() #0 {
+          call void @__spirv_debug_DebugPrintf(ptr addrspace(2) @text)
+          ret void
+        }
+        attributes #0 = { "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" }"#;
+    assert!(lowered(ir).contains(r#"OpExtension "SPV_KHR_non_semantic_info""#));
+}
+
+#[test]
+fn a_selection_whose_sides_meet_at_once_is_a_switch() {
+    let branch = "%yes = OpIEqual %bool %c0 %c1
+        OpSelectionMerge %end None
+        OpBranchConditional %yes %end %end
+        %end = OpLabel";
+    let text = lowered(&lift(&COMPUTE.replace("OpNop", branch)));
+    assert!(text.contains("OpSwitch") && !text.contains("OpBranchConditional"), "{text}");
+}

@@ -290,3 +290,36 @@ fn rare_types_lists_and_nodes_are_as_llvm_has_them() {
     ];
     refuses(sound, &edits);
 }
+
+#[test]
+fn rare_fields_and_calls_are_as_llvm_has_them() {
+    let sound = r#"
+        target datalayout = "a:0:32-n8:32-G1"
+        @v = external global i8, !absolute_symbol !{i64 0, i64 16}
+        declare token @llvm.other(metadata)
+        declare { <2 x float>, <2 x i32> } @llvm.frexp(<2 x float>)
+        declare void @f(ptr byval([2 x i64]))
+        define i8 @g() {
+          call token @llvm.other(metadata !{}) cold
+          call { <2 x float>, <2 x i32> } @llvm.frexp(<2 x float> poison)
+          ret i8 0
+        }
+        !llvm.module.flags = !{!{i32 1, !"PIC Level", i32 2}}
+        !kept = !{!0}
+        !0 = !DIDerivedType(tag: DW_TAG_pointer_type, baseType: null, ptrAuthKey: 7)"#;
+    let edits = [
+        ["a:0:32", "a:0:0", "data layout"],
+        ["a:0:32", "a8:32", "data layout"],
+        ["n8:32", "n8:16777216", "data layout"],
+        ["G1", "G1(", "data layout"],
+        ["i64 0, i64 16", "i8 0, i8 16", "`!absolute_symbol`"],
+        ["@llvm.other", "@other", "only an intrinsic"],
+        ["<2 x i32>", "<3 x i32>", "an exponent for each lane"],
+        ["[2 x i64]", "[9223372036854775807 x i64]", "`byval`"],
+        ["cold", "jumptable", "`jumptable`"],
+        ["ret i8", "resume i8", "`personality`"],
+        ["Level\", i32 2", "Level\", i32 -2", "`PIC Level`"],
+        ["Key: 7", "Key: 8", "ptrAuthKey"],
+    ];
+    refuses(sound, &edits);
+}

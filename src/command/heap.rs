@@ -50,14 +50,12 @@ fn gains_from_huge_pages(input: &Path) -> bool {
 ///
 /// Requires: nothing has been read that cannot be read twice.
 pub fn restart_with_huge_pages(inputs: &[PathBuf]) {
-    if !inputs.iter().any(|input| gains_from_huge_pages(input)) {
-        return;
-    }
     let is_tuned = [IS_TUNED, "GLIBC_TUNABLES"].iter().any(|name| env::var_os(name).is_some());
     // A dynamic binary may have been started through its loader, which would then be `program`.
-    let (true, false, Ok(program)) = (cfg!(static_glibc), is_tuned, env::current_exe()) else {
+    if is_tuned || !cfg!(static_glibc) || !inputs.iter().any(|input| gains_from_huge_pages(input)) {
         return;
-    };
+    }
+    let Ok(program) = env::current_exe() else { return };
     let mut command = Command::new(program);
     command.args(env::args_os().skip(1)).env(IS_TUNED, "1").env("GLIBC_TUNABLES", TUNABLES);
     #[cfg(unix)]

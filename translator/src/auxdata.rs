@@ -11,11 +11,11 @@ use spv_ir::{
 use crate::spirv::grammar::Class;
 use crate::spirv::spec::{Capability, Decoration, Op};
 use crate::spirv::{
-    self, Allowance, Annotations, Entry, EntryId, Id, Place, Version, split_string, string_words,
+    self, Allowance, Annotations, Entry, EntryId, Id, NON_SEMANTIC_EXTENSION, Place, Version,
+    split_string, string_words,
 };
 
 const SET: &[u8] = b"NonSemantic.AuxData";
-const EXTENSION: &str = "SPV_KHR_non_semantic_info";
 // The instructions for functions. Those for variables are numbered this much higher.
 const METADATA: u32 = 0;
 const ATTRIBUTE: u32 = 1;
@@ -192,10 +192,10 @@ impl<'a> Writer<'a> {
         if instructions.is_empty() {
             return Ok(());
         }
-        let extension: Vec<u32> = string_words(EXTENSION.as_bytes()).collect();
+        let extension: Vec<u32> = string_words(NON_SEMANTIC_EXTENSION.as_bytes()).collect();
         let has_it = |entry: Entry| entry.is(Op::Extension) && entry.arguments() == extension;
         if self.output.header.version < Version::V1_6 && !self.output.top_level().any(has_it) {
-            if !allowance.forbids(EXTENSION) {
+            if !allowance.forbids(NON_SEMANTIC_EXTENSION) {
                 self.add_to_head(Op::Extension, &extension)?;
             } else if allowance.max_version >= Version::V1_6
                 && self.output.header.version >= Version::V1_4
@@ -203,8 +203,10 @@ impl<'a> Writer<'a> {
                 // From an earlier version, the entry points would have to list more variables.
                 self.output.header.version = Version::V1_6;
             } else {
-                return Err(Error::forbidden(format!("auxiliary data needs {EXTENSION}"))
-                    .with_help(format!("allow it with --spirv-ext=+{EXTENSION}")));
+                return Err(Error::forbidden(format!(
+                    "auxiliary data needs {NON_SEMANTIC_EXTENSION}"
+                ))
+                .with_help(format!("allow it with --spirv-ext=+{NON_SEMANTIC_EXTENSION}")));
             }
         }
         let set = self.output.fresh_id();

@@ -1,5 +1,6 @@
 //! What one module is being translated for, from the options and from what its IR records.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 use spv_ir::{DataLayout, Error, Module, Result};
@@ -42,6 +43,7 @@ pub struct Target<'a> {
     pub has_alias_scopes: bool,
     /// What the pass that is running has to tell the user.
     warnings: Mutex<Vec<String>>,
+    seen_types: AtomicUsize,
 }
 
 impl<'a> Target<'a> {
@@ -113,7 +115,13 @@ impl<'a> Target<'a> {
             pointer_bits,
             is_device_triple: device_bits.is_some(),
             warnings: Mutex::default(),
+            seen_types: AtomicUsize::new(0),
         })
+    }
+
+    /// Whether the module has gained a type since this was last asked.
+    pub(crate) fn has_new_types(&self, module: &Module) -> bool {
+        self.seen_types.swap(module.type_count(), Ordering::Relaxed) != module.type_count()
     }
 
     pub(crate) fn warn(&self, warning: String) {
@@ -129,7 +137,14 @@ impl<'a> Target<'a> {
         use Capability::*;
         match self.options.target_env {
             _ if self.is_shader => (
-                &[Kernel, Addresses, Vector16, GenericPointer],
+                &[
+                    Kernel,
+                    Addresses,
+                    Vector16,
+                    GenericPointer,
+                    FunctionPointersINTEL,
+                    VariableLengthArrayINTEL,
+                ],
                 "compile it as an OpenCL kernel, or leave it out of the shader",
             ),
             Some(TargetEnv::OpenCl1_2) => (

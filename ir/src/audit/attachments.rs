@@ -136,7 +136,11 @@ pub(super) fn check_global(module: &Module, id: GlobalId, list: AttachmentsId) -
             }
             (b"absolute_symbol", bounds) => {
                 let is_everything = bounds.iter().map(|&it| integer(module, it)).eq([Some(-1); 2]);
-                is_everything || are_ranges(module, attached.node)
+                let address = module.pointer_sized_int(module.global(id).address_space);
+                let is_address =
+                    |it: &Md| it.as_value().map(|it| module.constant_type(it)) == Some(address);
+                (is_everything || are_ranges(module, attached.node))
+                    && bounds.iter().all(is_address)
             }
             (b"associated", _) => false,
             _ if !is_function => true,

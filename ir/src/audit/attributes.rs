@@ -24,7 +24,7 @@ pub(super) fn check_values(module: &Module) -> Result<()> {
                 .then(|| format!("\"{}\"", module.text(key))),
             Attribute::Int(kind, number) => (!takes_number(kind, number)).then(|| kind.to_string()),
             Attribute::Type(kind @ (ByVal | ByRef | InAlloca | Preallocated), ty) => {
-                let is_huge = module.layout_of(ty).is_some_and(|it| it.size >= 1 << 32);
+                let is_huge = module.layout_of(ty).is_none_or(|it| it.size >= 1 << 32);
                 is_huge.then(|| kind.to_string())
             }
             _ => None,

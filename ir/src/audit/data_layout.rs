@@ -33,12 +33,18 @@ fn is_layout_entry(entry: &str) -> Option<bool> {
             alignments_fit(&[first, second]) && (1..=size).contains(&index)
         }
         ("p", [_, all @ ..]) => alignments_fit(all),
-        ("a", [0, all @ ..]) => all.iter().all(|it| *it == 0 || is_alignment(it)),
+        ("a", _) if !matches!(rest, "" | "0") => false,
+        ("a", [0]) => true,
+        ("a", [0, all @ ..]) => all.len() == 1 && alignments_fit(all),
         ("a", all) => alignments_fit(all),
-        ("n", all) => (rest == "i" || rest.parse::<u32>().ok()? > 0) && !all.contains(&0),
+        ("n", all) => {
+            (rest == "i" || rest.parse::<u32>().ok()? > 0)
+                && all.iter().all(|it| (1..1 << 24).contains(it))
+        }
         ("S", []) => rest == "0" || is_alignment(&rest.parse().ok()?),
         ("F", []) => is_alignment(&rest.strip_prefix(['i', 'n'])?.parse().ok()?),
         ("s", _) => true,
+        ("A" | "G" | "P", []) => rest.parse::<u32>().is_ok(),
         (_, all) => all.is_empty(),
     })
 }

@@ -123,6 +123,7 @@ impl Auditor<'_> {
         let fault = match node.kind {
             AssignId | CompileUnit if !node.distinct => "must be `distinct`",
             Subprogram if node.is_definition() && !node.distinct => "must be `distinct`",
+            Subrange if (self.number(node, Field::Count) as i64) < -1 => "has a `count` below -1",
             _ if !is_kept => return Ok(()),
             _ if is_local && !is_placed => "has scopes that lead to no function",
             // Most have only a line, a column, a scope and a call.
@@ -143,6 +144,7 @@ impl Auditor<'_> {
             File if has(Field::Checksum) || has(Field::ChecksumKind) => {
                 &[Field::Checksum, Field::ChecksumKind]
             }
+            CompileUnit if has(Field::SourceLanguageVersion) => &[Field::SourceLanguageName],
             _ if !is_kept => &[],
             Subprogram if node.is_definition() => &[Field::Unit],
             GenericSubrange => &[Field::LowerBound, Field::Stride],

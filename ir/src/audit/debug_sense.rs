@@ -80,7 +80,6 @@ impl Auditor<'_> {
                 return (!has_keys)
                     .then_some("has an `atomGroup`, but its function no `keyInstructions`");
             }
-            K::Subrange if (number(Count) as i64) < -1 => "has a `count` below -1",
             K::File if has(Checksum) => {
                 let (digits, kind) = (text(node, Checksum), number(ChecksumKind) as usize);
                 let fits = kind > 0
@@ -111,7 +110,7 @@ impl Auditor<'_> {
         })
     }
 
-    fn number(&self, node: &Node, field: Field) -> u64 {
+    pub(super) fn number(&self, node: &Node, field: Field) -> u64 {
         self.module.md_as_number(node.field(field)).unwrap_or(node.kind.implied(field).into())
     }
 

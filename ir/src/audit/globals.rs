@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::{attachments, attributes};
 use crate::AttrKind::*;
 use crate::entity::IdSet;
-use crate::verify::ensure;
+use crate::verify::{LISTS, ensure};
 use crate::{
     AttachmentsId, AttrListId, CastOp, DllStorage, Error, Function, FunctionType, Global, GlobalId,
     GlobalKind, Linkage, Module, Op, Result, Symbol, TypeId, UnnamedAddr, Value, Visibility,
@@ -35,11 +35,14 @@ pub(super) fn check(module: &Module) -> Result<()> {
     for id in module.globals() {
         let global = module.global(id);
         let checked = check_linkage(module, id, global).and_then(|()| match global.kind {
+            GlobalKind::Function(Function { personality: Some(_), .. })
+                if module.is_declaration(id) =>
+            {
+                Err(Error::malformed("a declaration cannot have a `personality`"))
+            }
             // LLVM gives an intrinsic its own attributes.
             GlobalKind::Function(_) if module.global_name(id).starts_with(b"llvm.") => Ok(()),
             GlobalKind::Function(ref function) => {
-                let has_personality = function.personality.is_some() && module.is_declaration(id);
-                ensure!(!has_personality, "a declaration cannot have a `personality`");
                 let is_unnamed = global.unnamed_addr == Some(UnnamedAddr::Global);
                 let header =
                     (function.attributes, function.convention, global.value_type, is_unnamed);
@@ -63,6 +66,8 @@ fn check_call_sites(module: &Module) -> Result<()> {
     let check = |site: &crate::CallSite| {
         let calls_entry = convention::AMDGPU_ENTRIES.contains(&site.convention.0);
         ensure!(!calls_entry, "a call cannot have the convention of an AMDGPU kernel or shader");
+        let is_in_table = module.has_attr(module.attr_list(site.attributes).function, JumpTable);
+        ensure!(!is_in_table, "only a function can be in a `jumptable`");
         let signature = module.signature(site.signature);
         let signature = signature.filter(|_| site.attributes != AttrListId::EMPTY);
         signature.map_or(Ok(()), |it| attributes::check_list(module, site.attributes, it))
@@ -123,10 +128,9 @@ fn check_header(
 /// The lists that LLVM keeps in variables.
 fn check_list(module: &Module, global: &Global, initializer: Option<Value>) -> Result<()> {
     let (name, Some(list)) = (module.bytes(global.name()), initializer) else { return Ok(()) };
-    let is_used = matches!(name, b"llvm.used" | b"llvm.compiler.used");
-    let is_list = is_used || matches!(name, b"llvm.global_ctors" | b"llvm.global_dtors");
+    let is_list = LISTS.contains(&name);
     ensure!(!is_list || global.linkage == Linkage::Appending, "it must be `appending`");
-    if is_used {
+    if is_list && name.ends_with(b".used") {
         let is_named = |member| {
             without_casts(module, member)
                 .as_global()

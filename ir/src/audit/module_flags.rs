@@ -50,6 +50,8 @@ pub(super) fn check(module: &Module) -> Result<bool> {
         let (joining, number) = (module.md_as_number(joining), module.md_as_number(value));
         let is_numeric = matches!(module.bytes(name), b"wchar_size" | b"SemanticInterposition");
         let fits = match joining {
+            // LLVM changes the behaviour of this one to `MIN`.
+            _ if module.bytes(name) == b"PIC Level" && integer(module, value) < Some(0) => false,
             Some(REQUIRE) => match *module.md_operands(value) {
                 [other @ Md::String(_), wanted] => values
                     .get(&other)

@@ -3,7 +3,7 @@
 use super::{are_equal, integer};
 use crate::entity::IdSet;
 use crate::limits::NESTING;
-use crate::{Md, Module, NodeId, TypeId};
+use crate::{Md, Module, NodeId, NodeKind, TypeId};
 
 pub(super) struct Tags<'a> {
     pub module: &'a Module,
@@ -47,7 +47,8 @@ impl Tags<'_> {
     }
 
     fn is_root(&self, ty: Md) -> bool {
-        ty.as_node().is_some() && self.module.md_operands(ty).len() < 2
+        ty.as_node().is_some_and(|it| self.module.node(it).kind == NodeKind::Tuple)
+            && self.module.md_operands(ty).len() < 2
     }
 
     fn parent_of_scalar(&self, ty: Md) -> Option<Md> {

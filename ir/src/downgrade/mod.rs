@@ -5,6 +5,7 @@
 //! result is fit only for a writer, as it may hold forms that `upgrade` would change again.
 
 mod attributes;
+mod blocks;
 mod constants;
 mod instructions;
 mod intrinsics;
@@ -16,6 +17,7 @@ use crate::{Error, GlobalId, GlobalKind, LlvmVersion, Module, Result};
 
 pub fn downgrade(module: &mut Module, version: LlvmVersion) -> Result<()> {
     constants::downgrade(module, version)?;
+    blocks::name_addressed(module)?;
     types::downgrade(module, version)?;
     let called_kernels = instructions::downgrade(module, version)?;
     kernels::split(module, &called_kernels, version)?;

@@ -219,8 +219,9 @@ impl Field {
     pub fn bits(self) -> u32 {
         match self {
             Self::DwoId | Self::AtomGroup => 64,
-            Self::Column | Self::Arg => 16,
+            Self::Column | Self::Arg | Self::PtrAuthExtraDiscriminator => 16,
             Self::AtomRank => 8,
+            Self::PtrAuthKey => 3,
             _ => 32,
         }
     }

@@ -6,8 +6,8 @@ use super::{Checker, ensure};
 use crate::entity::IdSet;
 use crate::intrinsics::Intrinsic;
 use crate::{
-    Body, CallSiteId, ConstantKind, Error, FunctionType, GlobalId, InstId, Op, Result, TypeId,
-    Value,
+    Body, CallSiteId, ConstantKind, Error, FunctionType, GlobalId, InstId, Op, Result, Type,
+    TypeId, Value,
 };
 
 impl Checker<'_> {
@@ -123,8 +123,11 @@ impl Checker<'_> {
                 Ok(())
             }
             (Callee::Misdeclared(intrinsic), Some(id)) => Err(self.misdeclared(intrinsic, id)),
-            (_, None) if signature.params.contains(&TypeId::METADATA) => {
+            (Callee::Plain, _) if signature.params.contains(&TypeId::METADATA) => {
                 Err(Error::malformed("only an intrinsic can take `metadata`"))
+            }
+            (Callee::Plain, _) if *module.ty(signature.result) == Type::Token => {
+                Err(Error::malformed("only an intrinsic can give a `token`"))
             }
             (_, None) => match module.constant_kind(operands[0]) {
                 Some(ConstantKind::InlineAsm(assembly)) => {

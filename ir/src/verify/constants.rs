@@ -156,10 +156,10 @@ impl Checker<'_> {
                     self.blocks.contains(&(*function, *key)),
                     "`blockaddress` names no block, or the entry"
                 );
-                (facts.is_scalar(Class::Pointer), "an address")
+                (ty == module.constant_type((*function).into()), "this block's address")
             }
-            ConstantKind::DsoLocalEquivalent(_) | ConstantKind::NoCfi(_) => {
-                (facts.is_scalar(Class::Pointer), "an address")
+            &ConstantKind::DsoLocalEquivalent(global) | &ConstantKind::NoCfi(global) => {
+                (ty == module.constant_type(global.into()), "this global's address")
             }
             ConstantKind::PtrAuth(parts) => {
                 let is_number = |at: usize, ty| {

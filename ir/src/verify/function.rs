@@ -349,7 +349,13 @@ impl Function<'_> {
                 );
                 Ok(())
             }
-            (Op::Resume, &[value]) => checker.value("the exception", value),
+            (Op::Resume, &[value]) => {
+                ensure!(
+                    self.has_personality,
+                    "`resume` is in a function that has no `personality`"
+                );
+                checker.value("the exception", value)
+            }
             (Op::CatchSwitch, [TypeId::TOKEN, targets @ ..])
                 if !targets.is_empty() && all_labels(targets) =>
             {

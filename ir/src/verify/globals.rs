@@ -31,7 +31,7 @@ pub(super) enum Callee {
 }
 
 /// The variables that only LLVM reads, and that nothing may use.
-const LISTS: [&[u8]; 4] =
+pub(crate) const LISTS: [&[u8]; 4] =
     [b"llvm.used", b"llvm.compiler.used", b"llvm.global_ctors", b"llvm.global_dtors"];
 
 pub(super) fn survey(module: &Module) -> Vec<Facts> {

@@ -35,6 +35,14 @@ pub(super) fn rule(intrinsic: Intrinsic) -> Option<Rule> {
         Lround | Llround | Lrint | Llrint | FptosiSat | FptouiSat => {
             ("a result in its operand's shape", |call| call.keeps_lanes())
         }
+        Ldexp => ("an exponent for each lane", |call| {
+            call.module.vector_len(call.types[1]) == call.module.vector_len(call.result)
+        }),
+        Frexp => ("an exponent for each lane", |call| {
+            let exponent = call.module.member_type(call.result, 1);
+            exponent.and_then(|it| call.module.vector_len(it))
+                == call.module.vector_len(call.types[0])
+        }),
         SmulFix | SmulFixSat | SdivFix | SdivFixSat => {
             ("a scale below its width", |call| call.number(2) < call.bits(call.result))
         }

@@ -17,6 +17,7 @@ mod types;
 mod walk;
 
 pub(crate) use attributes::attribute_fits;
+pub(crate) use globals::LISTS;
 
 use crate::{Error, Module, Result, TypeId, text};
 

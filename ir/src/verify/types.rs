@@ -160,8 +160,10 @@ fn check_parts(module: &Module, ty: TypeId, table: &[Facts]) -> Result<()> {
         Type::Function(signature) => {
             let fits =
                 |ty: TypeId| table[ty.index()].class != Class::NoValue || ty == TypeId::METADATA;
-            let result = Some(signature.result).filter(|&result| result != TypeId::VOID);
-            result.into_iter().chain(signature.params.iter().copied()).find(|&part| !fits(part))
+            let result = signature.result;
+            let is_value = result == TypeId::VOID || table[result.index()].class != Class::NoValue;
+            let params = signature.params.iter().copied().filter(|&part| !fits(part));
+            (!is_value).then_some(result).into_iter().chain(params).next()
         }
         Type::Array { .. } | Type::Struct(_) | Type::Named(_) => (module.contained_types(ty))
             .find(|part| matches!(table[part.index()].class, Class::NoValue | Class::Token)),

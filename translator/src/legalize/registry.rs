@@ -260,6 +260,10 @@ impl Pass {
         else {
             return Err(Error::unsupported(format!("`{}` does not rewrite IR", self.name)));
         };
+        // Any pass may go through a vector lane by lane.
+        if target.has_new_types(module) {
+            check_type_limits(module, target, HEADROOM)?;
+        }
         trace.time(self.name, || run(module, target))?;
         trace.warnings.extend(target.take_warnings());
         trace.after_pass(self.name, module, target.options.llvm_version)
@@ -301,8 +305,6 @@ pub fn legalize(module: &mut Module, target: &Target, trace: &mut Trace) -> Resu
         PassKind::Always(_) => true,
         PassKind::Optional(_) | PassKind::Spirv(_) | PassKind::Analysis(_) => false,
     });
-    // Any pass may go through a vector lane by lane.
-    check_type_limits(module, target, HEADROOM)?;
     let described = located_variables(module)?;
     pipeline.try_for_each(|pass| pass.rewrite(module, target, trace))?;
     if let lost @ 1.. = count_lost(module, described)? {

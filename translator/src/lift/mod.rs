@@ -239,8 +239,8 @@ impl<'a> Lifter<'a> {
 
 fn extended_set(entry: Entry) -> Result<Meaning> {
     let name = string_of(entry, entry.arguments())?;
-    let only_describes =
-        name.starts_with(b"NonSemantic.") || SETS.iter().any(|row| row.0.as_bytes() == name);
+    let only_describes = name.starts_with(crate::spirv::NON_SEMANTIC_SETS)
+        || SETS.iter().any(|row| row.0.as_bytes() == name);
     Ok(Set::from_name(&name).map_or(
         if only_describes { Meaning::NonSemanticSet } else { Meaning::Nothing },
         Meaning::Set,

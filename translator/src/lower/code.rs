@@ -95,6 +95,16 @@ pub fn instructions(mut words: &[[u8; 4]]) -> impl Iterator<Item = (Op, &[[u8; 4
     })
 }
 
+pub fn replace_opcode(mut words: &mut [[u8; 4]], old: Op, new: Op) {
+    while let Some(first) = words.first_mut() {
+        let word = u32::from_le_bytes(*first);
+        if word & 0xffff == old as u32 {
+            *first = (word & !0xffff | new as u32).to_le_bytes();
+        }
+        words = &mut words[word as usize >> 16..];
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

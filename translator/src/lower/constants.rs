@@ -5,6 +5,7 @@ use spv_ir::{Body, Constant, ConstantKind, Error, Result, Type, TypeId, Value};
 use super::Lowering;
 use super::emitter::Emitter;
 use super::fragment::{Fragment, Ref, RefKind, Word, Words};
+use crate::spirv::has_constant_form;
 use crate::spirv::spec::Op;
 
 impl Lowering<'_> {
@@ -86,7 +87,7 @@ impl Lowering<'_> {
     pub(super) fn member(&self, value: Value) -> Result<Ref> {
         let id = self.constant(value)?;
         let RefKind::Global(_) = id.kind() else { return Ok(id) };
-        Ok(self.spec_op(Op::Bitcast, self.ty(self.module.constant_type(value))?, &[id.into()]))
+        self.spec_op(Op::Bitcast, self.ty(self.module.constant_type(value))?, &[id.into()])
     }
 
     pub(super) fn composite(&self, ty: Ref, members: &[Ref]) -> Ref {
@@ -121,9 +122,13 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn spec_op(&self, op: Op, ty: Ref, operands: &[Word]) -> Ref {
+    pub(super) fn spec_op(&self, op: Op, ty: Ref, operands: &[Word]) -> Result<Ref> {
+        if !has_constant_form(op, !self.target.is_shader) {
+            return Err(Error::unsupported(format!("SPIR-V has no constant form of Op{op:?}"))
+                .with_help("compute the value in a function"));
+        }
         let operands: Words = [Word::Literal(op as u32)].iter().chain(operands).copied().collect();
-        self.declare(Fragment::declaration(Op::SpecConstantOp, Some(ty), &operands))
+        Ok(self.declare(Fragment::declaration(Op::SpecConstantOp, Some(ty), &operands)))
     }
 
     fn computed(&self, value: Value) -> Result<Ref> {

@@ -100,7 +100,7 @@ impl<'a> Emitter<'a> {
         if self.function.is_some() {
             return Ok(self.out.result(op, Some(ty), operands));
         }
-        Ok(self.cx.spec_op(op, ty, operands))
+        self.cx.spec_op(op, ty, operands)
     }
 
     /// Writes an instruction whose result has this IR type, and points to `i8` if it is a pointer.

@@ -6,20 +6,28 @@ use super::Lowering;
 use super::emitter::{Emitter, Lowered};
 use super::fragment::{Fragment, Ref, RefKind, Word, Words, string, words};
 use super::types::literal;
-use crate::mapping::callees::Builtin;
+use crate::mapping::callees::{Builtin, names_function};
 use crate::mapping::friendly::{Operation, Set, constant_string};
 use crate::mapping::memory::space;
 use crate::mapping::signatures::{self, Instance, Shape};
 use crate::spirv::grammar::{self, Class, OperandKind};
 use crate::spirv::spec::{BuiltIn, Decoration, LinkageType, Op, OpenclStd100Op, StorageClass};
-use crate::spirv::{Expectation, Need, is_id};
+use crate::spirv::{Expectation, NON_SEMANTIC_EXTENSION, NON_SEMANTIC_SETS, Need, Version, is_id};
 
 /// A capability that is newer than rspirv's enums.
 const ROUNDED_DIVIDE_SQRT: u32 = 6265;
 
 impl Lowering<'_> {
     pub(super) fn extended_set(&self, name: &str) -> Result<Ref> {
-        Ok(self.declare(Fragment::declaration(Op::ExtInstImport, None, &string(name.as_bytes())?)))
+        let mut import = Fragment::declaration(Op::ExtInstImport, None, &string(name.as_bytes())?);
+        if name.as_bytes().starts_with(NON_SEMANTIC_SETS) && self.lacks_non_semantic() {
+            import.need(Need::Extension(NON_SEMANTIC_EXTENSION, "a non-semantic instruction"));
+        }
+        Ok(self.declare(import))
+    }
+
+    pub(super) fn lacks_non_semantic(&self) -> bool {
+        self.target.allowance.min_version < Version::V1_6
     }
 
     fn built_in_variable(&self, variable: BuiltIn, ty: TypeId) -> Result<Ref> {
@@ -156,7 +164,7 @@ impl Emitter<'_> {
                 (instance.shape(position + 1), instance.pointee(position + 1))
             {
                 operands.push(self.pointer_vector(argument, lane)?.into());
-            } else if let Some(function) = self.function_behind(argument) {
+            } else if let Some(function) = self.named_function(builtin.name.operation, argument) {
                 operands.push(self.cx.function_id(function)?.into());
             } else {
                 let shape = instance.shape(position + 1);
@@ -199,14 +207,16 @@ impl Emitter<'_> {
         }
     }
 
-    /// The function whose address this is, behind any casts.
-    pub fn function_behind(&self, mut value: Value) -> Option<GlobalId> {
+    /// The function whose address this is, behind any casts, if the instruction names one.
+    pub fn named_function(&self, operation: Operation, mut value: Value) -> Option<GlobalId> {
         while let Some(expr) =
             self.module.as_expr(value).filter(|expr| matches!(expr.op, spv_ir::Op::Cast(_)))
         {
             value = expr.operands[0];
         }
-        value.as_global().filter(|&id| self.module.global(id).as_function().is_some())
+        let function =
+            value.as_global().filter(|&id| self.module.global(id).as_function().is_some());
+        function.filter(|_| names_function(operation))
     }
 
     fn builtin_result(

@@ -291,10 +291,14 @@ impl<'e, 'a> Blocks<'e, 'a> {
                 (Op::ReturnValue, words![self.emitter.value_as(value, self.result)?].into())
             }
             (Ir::Br, &[target]) => (Op::Branch, words![self.label(target)?].into()),
-            (Ir::CondBr, &[_, then, otherwise])
-                if then == otherwise && self.emitter.structure.merge.is_none() =>
-            {
-                (Op::Branch, words![self.label(then)?].into())
+            // From SPIR-V 1.6, a conditional branch needs two targets.
+            (Ir::CondBr, &[_, then, otherwise]) if then == otherwise => {
+                match self.emitter.structure.merge {
+                    Some((Op::SelectionMerge, _)) => {
+                        (Op::Switch, words![self.emitter.cx.word(0)?, self.label(then)?].into())
+                    }
+                    _ => (Op::Branch, words![self.label(then)?].into()),
+                }
             }
             (Ir::CondBr, &[condition, then, otherwise]) => (
                 Op::BranchConditional,

@@ -69,7 +69,7 @@ pub fn lower(module: &Module, target: &Target, notes: &mut Vec<String>) -> Resul
         Pointees::infer(module, &callees)?
     };
     let lowering = Lowering {
-        has_spelled_spirv: AtomicBool::new(target.is_shader),
+        has_spelled_spirv: AtomicBool::new(target.is_shader || target.is_lifted),
         module,
         target,
         decls: Interner::default(),

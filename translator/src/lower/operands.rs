@@ -10,7 +10,7 @@ use crate::mapping::signatures;
 use crate::spirv::grammar::{self, Class, OperandKind};
 use crate::spirv::is_id;
 use crate::spirv::spec::{
-    Capability, LoopControl, MemorySemantics, Op, OpenclStd100Op as Cl, Scope,
+    Capability, LoopControl, MemorySemantics, Op, OpenclStd100Op as Cl, Scope, StorageClass,
 };
 
 const ORDERS: MemorySemantics = MemorySemantics::ACQUIRE
@@ -18,6 +18,7 @@ const ORDERS: MemorySemantics = MemorySemantics::ACQUIRE
     .union(MemorySemantics::ACQUIRE_RELEASE)
     .union(MemorySemantics::SEQUENTIALLY_CONSISTENT);
 
+const NO_BFLOAT: &str = "does not take `bfloat`";
 const NEEDS_VULKAN_MODEL: &str = "is given an operand that needs Vulkan's memory model";
 
 impl Emitter<'_> {
@@ -41,47 +42,68 @@ impl Emitter<'_> {
                 let fits = fields == Some(&[self.type_of(arguments[0]); 2]);
                 (!fits).then_some("must give a struct of two numbers like its operands")
             }
+            Operation::Extended(Set::Printf, _) if result != TypeId::VOID => Some("gives nothing"),
             Operation::Extended(Set::OpenCl, number)
-                if let Some(Cl::vloadn | Cl::vload_halfn | Cl::vloada_halfn) =
-                    Cl::from_u32(number)
-                    && let &[_, _, count] = arguments
-                    && self.module.as_bits(count)
-                        != self.module.vector_len(result).map(u64::from) =>
+                if let Some(op) = Cl::from_u32(number)
+                    && let fault @ Some(_) = (self.fault_of_lanes(op, result, arguments))
+                        .or_else(|| self.fault_of_memory(op, arguments)) =>
             {
-                Some("must be told how many lanes its result has")
+                fault
             }
-            Operation::Extended(Set::OpenCl, number)
-                if self.writes_constant_memory(number, arguments) =>
-            {
-                Some("writes to memory that can only be read")
-            }
-            _ => {
-                let is_bfloat = |ty| self.module.float_kind(ty) == Some(FloatKind::BFloat);
-                let first = arguments.first().map(|&first| self.type_of(first));
-                (is_bfloat(result) || first.is_some_and(is_bfloat))
-                    .then_some("does not take `bfloat`")
-            }
+            _ => self.has_bfloat(result, arguments).then_some(NO_BFLOAT),
         };
         fault.map_or(Ok(()), |fault| {
             Err(Error::malformed(format!("the builtin `{}` {fault}", operation.name())))
         })
     }
 
-    /// What an instruction of OpenCL.std writes through is its last pointer.
-    fn writes_constant_memory(&self, number: u32, arguments: &[Value]) -> bool {
-        let pointer = arguments.iter().rfind(|&&it| self.module.is_pointer(self.type_of(it)));
-        pointer.is_some_and(|&it| self.check_writable(it).is_err())
-            && !matches!(
-                Cl::from_u32(number),
-                Some(
-                    Cl::printf
-                        | Cl::prefetch
-                        | Cl::vloadn
-                        | Cl::vload_half
-                        | Cl::vload_halfn
-                        | Cl::vloada_halfn
-                )
-            )
+    fn has_bfloat(&self, result: TypeId, arguments: &[Value]) -> bool {
+        let mut types = arguments.iter().map(|&it| self.type_of(it)).chain([result]);
+        types.any(|ty| self.module.float_kind(ty) == Some(FloatKind::BFloat))
+    }
+
+    /// What the loads and stores of OpenCL.std move.
+    fn fault_of_lanes(&self, op: Cl, result: TypeId, arguments: &[Value]) -> Option<&'static str> {
+        use Cl::*;
+        let moved = match op {
+            vloadn | vload_half | vload_halfn | vloada_halfn => result,
+            vstoren | vstore_half | vstore_half_r | vstore_halfn | vstore_halfn_r
+            | vstorea_halfn | vstorea_halfn_r => self.type_of(*arguments.first()?),
+            _ => return None,
+        };
+        let (lanes, scalar) = (self.module.vector_len(moved), self.module.scalar_type(moved));
+        let is_wide = scalar == TypeId::FLOAT || scalar == TypeId::DOUBLE && result == TypeId::VOID;
+        Some(match (op, arguments) {
+            (vloadn | vload_halfn | vloada_halfn, &[_, _, count])
+                if self.module.as_bits(count) != lanes.map(u64::from) =>
+            {
+                "must be told how many lanes its result has"
+            }
+            _ if lanes.is_none() != matches!(op, vload_half | vstore_half | vstore_half_r) => {
+                "moves a vector just if its name ends in `n`"
+            }
+            _ if !is_wide && !matches!(op, vloadn | vstoren) => {
+                "converts between `half` and `float`"
+            }
+            _ => return None,
+        })
+    }
+
+    /// An instruction of OpenCL.std reads or writes through its first pointer.
+    fn fault_of_memory(&self, op: Cl, arguments: &[Value]) -> Option<&'static str> {
+        use StorageClass::*;
+        let space = arguments.iter().find_map(|&it| self.module.address_space(self.type_of(it)))?;
+        match (op, self.cx.storage_class(space).ok()?) {
+            (_, CrossWorkgroup) => None,
+            (Cl::prefetch, _) => Some("needs global memory"),
+            (_, Function | Workgroup | Generic) => None,
+            (
+                Cl::printf | Cl::vloadn | Cl::vload_half | Cl::vload_halfn | Cl::vloada_halfn,
+                UniformConstant,
+            ) => None,
+            (_, UniformConstant) => Some("writes to memory that can only be read"),
+            _ => Some("cannot reach this address space"),
+        }
     }
 
     fn fault_of_constants(&self, op: Op, arguments: &[Value]) -> Option<&'static str> {
@@ -90,6 +112,11 @@ impl Emitter<'_> {
         leading.zip(arguments).find_map(|(operand, &argument)| {
             let number = || self.module.as_bits(argument).map(|bits| bits as u32);
             match operand.kind {
+                OperandKind::IdScope | OperandKind::IdMemorySemantics
+                    if self.type_of(argument) != TypeId::I32 =>
+                {
+                    Some("needs an `i32` as its scope or its memory semantics")
+                }
                 OperandKind::IdScope => match Scope::from_u32(number()?) {
                     None => Some("is given a scope that SPIR-V does not have"),
                     Some(Scope::Subgroup) => None,
@@ -182,9 +209,17 @@ impl Emitter<'_> {
                 (is_composite && !misplaces_pointer, "must give a composite of its operands")
             }
             _ if grammar::info(op).class == Class::Atomic => (
-                module.address_space(type_at(0)?)? != space::CODE,
-                "cannot reach a function's code",
+                ![space::CODE, space::CONSTANT, space::INPUT]
+                    .contains(&module.address_space(type_at(0)?)?),
+                "is on memory that has no atomics",
             ),
+            Op::UConvert | Op::SConvert | Op::FConvert => (
+                result != type_at(0)? || signatures::is_foreign_number(module, result),
+                "must change the width of its operand",
+            ),
+            Op::UntypedVariableKHR | Op::UntypedVariableLengthArrayINTEL => {
+                (false, "is spelled as an `alloca`")
+            }
             Op::ReadClockKHR => (
                 result == TypeId::I64 || result == module.vector_type(TypeId::I32, 2),
                 "gives an `i64` or a `<2 x i32>`",
@@ -195,6 +230,10 @@ impl Emitter<'_> {
                     module.as_bits(*arguments.get(2)?)? & both != both,
                     "both asks for unrolling and forbids it",
                 )
+            }
+            Op::Dot => (module.vector_len(type_at(0)?).is_some(), "needs vectors"),
+            _ if grammar::info(op).class == Class::Group && self.has_bfloat(result, arguments) => {
+                (false, NO_BFLOAT)
             }
             _ if grammar::info(op).name().starts_with("GroupNonUniform") => {
                 (!module.is_aggregate(result), "works only on numbers and vectors")

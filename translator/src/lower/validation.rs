@@ -3,6 +3,8 @@
 //! What lowering makes of LLVM's own instructions is valid by its design. Only what the IR spelled
 //! itself is checked, so an ordinary kernel pays nothing.
 
+use std::sync::atomic::Ordering;
+
 use spv_ir::{Error, GlobalId, Result, Value};
 
 use super::Lowering;
@@ -71,6 +73,9 @@ impl Lowering<'_> {
         } else {
             head.array_windows().any(|it| *it == shader)
         };
+        if !checks_all && !self.has_spelled_spirv.load(Ordering::Relaxed) {
+            return Ok(());
+        }
         let checked = functions.filter(|(it, _)| checks_all || it.needs_validation);
         let mut words = Vec::new();
         for part in [head].into_iter().chain(sections).chain(checked.map(|(_, code)| code)) {

@@ -113,7 +113,14 @@ impl Lowering<'_> {
         } else if let Some(initializer) =
             initializer.or_else(|| needs_one.then(|| module.zero(pointee)))
         {
-            operands.push(self.constant(initializer)?.into());
+            if space == space::INPUT {
+                return Err(Error::unsupported("an input cannot have an initialiser")
+                    .with_help("declare it `external`"));
+            }
+            let value = self.constant(initializer)?;
+            if self.declared_op(value) != Some(Op::Undef) {
+                operands.push(value.into());
+            }
         }
 
         let mut fragment = Fragment::new(global.origin);

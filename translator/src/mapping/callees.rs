@@ -163,6 +163,29 @@ pub fn ends_invocation(op: Op) -> bool {
     )
 }
 
+/// Whether an instruction names a function itself, and not a pointer to one.
+pub fn names_function(operation: Operation) -> bool {
+    use Op::*;
+    match operation {
+        Operation::Core(op) => matches!(
+            op,
+            EnqueueKernel
+                | GetKernelNDrangeSubGroupCount
+                | GetKernelNDrangeMaxSubGroupSize
+                | GetKernelWorkGroupSize
+                | GetKernelPreferredWorkGroupSizeMultiple
+                | GetKernelLocalSizeForSubgroupCount
+                | GetKernelMaxNumSubgroups
+                | CooperativeMatrixPerElementOpNV
+                | CooperativeMatrixReduceNV
+                | CooperativeMatrixLoadTensorNV
+                | TaskSequenceCreateALTERA
+                | ConstantFunctionPointerINTEL
+        ),
+        _ => false,
+    }
+}
+
 /// Whether an instruction's first operand is a type, which a call passes as a value of that type.
 pub fn starts_with_type(op: Op) -> bool {
     use Op::*;

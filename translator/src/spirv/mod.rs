@@ -37,6 +37,11 @@ pub use profile::*;
 pub use rspirv::spirv as spec;
 pub use specialize::*;
 pub use validate::Violation;
-pub(crate) use validate::looks_into_functions;
+pub(crate) use validate::{has_constant_form, looks_into_functions};
 pub use version::*;
 pub use views::*;
+
+/// What the name of each set starts with whose instructions can be left out.
+pub(crate) const NON_SEMANTIC_SETS: &[u8] = b"NonSemantic.";
+/// What such a set needs before SPIR-V 1.6.
+pub(crate) const NON_SEMANTIC_EXTENSION: &str = "SPV_KHR_non_semantic_info";

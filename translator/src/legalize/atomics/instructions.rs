@@ -28,6 +28,9 @@ pub fn call(
     };
     if target.is_shader {
         check_for_vulkan(b, op, space, ty)?;
+    } else if let (Ir::Load(_), space::CONSTANT) = (op, space) {
+        // Constant memory has no atomics, and no store that a load could synchronise with.
+        return Ok(Some(b.load(ty, operands[0], access.align)));
     }
     let (instruction, pointer, rest): (Op, Value, Values) = match (op, operands) {
         (Ir::Load(_), &[pointer]) => (Op::AtomicLoad, pointer, Values::new()),

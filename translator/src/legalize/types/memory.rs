@@ -13,12 +13,10 @@ use super::regularizer::reshape;
 use super::storage::{Storage, member_offset};
 use crate::Target;
 use crate::legalize::expand::{
-    BuildMore, HEADROOM, check_growth, check_type_limits, expand_instructions, members_to_expand,
-    nothing,
+    BuildMore, check_growth, expand_instructions, members_to_expand, nothing,
 };
 
 pub fn legalize_memory(module: &mut Module, target: &Target) -> Result<()> {
-    check_type_limits(module, target, HEADROOM)?;
     let flaws = Flaws::new(module, target);
     let in_attributes = module.all_attr_sets().any(|(id, _)| names_flawed_type(module, &flaws, id));
     retype_globals(module, &flaws, in_attributes)?;

@@ -18,8 +18,7 @@ use super::flaws::{Flaw, Flaws};
 use super::wide;
 use crate::Target;
 use crate::legalize::expand::{
-    BuildMore, HEADROOM, Helpers, Values, check_growth, check_type_limits, expand_instructions,
-    members_to_expand,
+    BuildMore, Helpers, Values, check_growth, expand_instructions, members_to_expand,
 };
 use crate::legalize::intrinsics::library;
 use crate::legalize::poison::{confine_last, is_below};
@@ -27,7 +26,6 @@ use crate::spirv::Version;
 use crate::spirv::spec::OpenclStd100Op;
 
 pub fn regularize(module: &mut Module, target: &Target) -> Result<()> {
-    check_type_limits(module, target, HEADROOM)?;
     let flaws = Flaws::new(module, target);
     expand_expressions(module, &flaws)?;
     let rules = Rules {

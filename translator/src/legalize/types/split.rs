@@ -16,7 +16,7 @@ use spv_ir::{
 
 use super::flaws::{Flaw, Flaws};
 use crate::Target;
-use crate::legalize::expand::{HEADROOM, Values, check_growth, check_type_limits, too_much_code};
+use crate::legalize::expand::{Values, check_growth, too_much_code};
 use crate::mapping::friendly::Friendly;
 
 /// A value, with the type that it had. One that is not split is its own only part.
@@ -48,7 +48,6 @@ pub fn split<S: Splitting>(module: &mut Module, target: &Target) -> Result<()> {
     if !flaws.any(S::FLAW) {
         return Ok(());
     }
-    check_type_limits(module, target, HEADROOM)?;
     let mut wholes = SideTable::new();
     for ty in (0..module.type_count()).map(TypeId::new) {
         whole_type::<S>(module, &flaws, &mut wholes, ty, 0);

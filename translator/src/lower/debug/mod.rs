@@ -27,11 +27,10 @@ use super::{Cache, Lowering};
 use crate::DebugFormat;
 use crate::mapping::debug::{DebugOp, Dialect, RECORDED_FORMAT, SETS};
 use crate::mapping::metadata;
+use crate::spirv::NON_SEMANTIC_EXTENSION;
 use crate::spirv::spec::Op;
-use crate::spirv::{Need, Version};
 
 const UNITS: &str = "llvm.dbg.cu";
-const NON_SEMANTIC: &str = "SPV_KHR_non_semantic_info";
 /// Enough for the lines and columns of nearly any source.
 const CACHED_NUMBERS: usize = 1 << 14;
 
@@ -125,9 +124,6 @@ impl DebugInfo {
         notes: &mut Vec<String>,
     ) -> Fragment {
         let mut graph = Graph::new(cx, &self.encoding, &self.uses);
-        if self.encoding.dialect.is_non_semantic() && cx.lacks_non_semantic() {
-            graph.out.need(Need::Extension(NON_SEMANTIC, "this form of debug info"));
-        }
         graph.describe_units(cx.module.named_nodes(UNITS), self.is_chosen);
         let mut uses = &self.uses[..];
         for (run, expressions) in runs.iter().zip(&self.runs) {
@@ -142,10 +138,6 @@ impl DebugInfo {
 }
 
 impl Lowering<'_> {
-    fn lacks_non_semantic(&self) -> bool {
-        self.target.allowance.min_version < Version::V1_6
-    }
-
     /// `None` if the module has no debug info.
     pub(super) fn debug_info(
         &self,
@@ -162,8 +154,13 @@ impl Lowering<'_> {
         };
         let chosen = self.target.options.debug_format.or_else(recorded);
         let mut row = SETS.into_iter().find(|row| Some(row.2) == chosen).unwrap_or(SETS[0]);
-        if row.1.is_non_semantic() && self.lacks_non_semantic() && allowance.forbids(NON_SEMANTIC) {
-            notes.push(format!("debug info is written as ocl-100, as {NON_SEMANTIC} is forbidden"));
+        if row.1.is_non_semantic()
+            && self.lacks_non_semantic()
+            && allowance.forbids(NON_SEMANTIC_EXTENSION)
+        {
+            notes.push(format!(
+                "debug info is written as ocl-100, as {NON_SEMANTIC_EXTENSION} is forbidden"
+            ));
             row = SETS[0];
         }
         let (name, dialect, format) = row;

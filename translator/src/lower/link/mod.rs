@@ -10,19 +10,19 @@ mod sections;
 use std::mem::take;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
 
 use hashbrown::HashMap;
 use spv_ir::entity::{IdSet, SideTable};
 use spv_ir::{Error, GlobalId, Origin, Result};
 
 use self::sections::{Section, Sections, distribute};
+use super::code::replace_opcode;
 use super::fragment::{DeclId, Fragment, Ref, RefKind};
 use super::function::LoweredFunction;
 use super::reach::{self, Reach};
 use super::runs::{Functions, Run};
 use super::{Lowering, totals};
-use crate::spirv::spec::StorageClass;
+use crate::spirv::spec::{Op, StorageClass};
 use crate::spirv::{Id, Need, Version};
 
 #[derive(Clone, Copy, Default)]
@@ -163,12 +163,12 @@ impl<'a> Linker<'a> {
             self.place(&cx.entry_point(*kernel, listed.map(|&(variable, _)| variable))?)?;
         }
 
+        self.replace_retired(version);
+
         let bodies = self.runs.iter().map(|(code, _)| &code[..]);
         totals::check(self.bound, &self.sections[Section::Declarations as usize], bodies)?;
         let head = self.head()?;
-        if cx.has_spelled_spirv.load(Ordering::Relaxed) {
-            self.validate(&head)?;
-        }
+        self.validate(&head)?;
         let bodies = self.runs.drain(..).map(|(code, _)| code);
         let code = take(&mut self.sections).into_iter().chain(bodies);
         Ok([head].into_iter().chain(code).map(Vec::into_flattened).collect())
@@ -195,6 +195,19 @@ impl<'a> Linker<'a> {
         let kernels = functions().map(|it| it.id).filter(|&id| self.cx.is_kernel(id));
         let roots: Vec<Ref> = kernels.clone().map(Ref::from).collect();
         kernels.zip(reach::of_each(&roots, &self.uses, own)).collect()
+    }
+
+    /// Each of these instructions ended with some version, and has a successor that does the same.
+    fn replace_retired(&mut self, version: Version) {
+        let rows = [
+            (Op::AtomicCompareExchangeWeak, Version::V1_3, Op::AtomicCompareExchange),
+            (Op::LessOrGreater, Version::V1_5, Op::FOrdNotEqual),
+        ];
+        for (old, last, new) in rows {
+            if version > last && self.blame.contains_key(&Need::Op(old)) {
+                self.runs.iter_mut().for_each(|(code, _)| replace_opcode(code, old, new));
+            }
+        }
     }
 
     fn blamed(&self, error: Error, origin: Origin, holder: Option<GlobalId>) -> Error {

@@ -227,7 +227,9 @@ impl Emitter<'_> {
                 &string(text.split(|&byte| byte == 0).next().unwrap_or(text))?,
             ))));
         }
-        self.function_behind(argument).map(|function| self.cx.function_id(function)).transpose()
+        self.named_function(operation, argument)
+            .map(|function| self.cx.function_id(function))
+            .transpose()
     }
 
     fn shader_result(

@@ -211,7 +211,7 @@ impl Emitter<'_> {
             }
             // Some operands must stay constant, and no constant can be a cast.
             Some(op @ (Op::TypeInt | Op::TypeVector)) if cx.declared_op(id).is_some() && cx.declared_op(from) == Some(op) => {
-                Ok(cx.spec_op(Op::IAdd, to, &words![id, cx.blank(Op::ConstantNull, to)]))
+                cx.spec_op(Op::IAdd, to, &words![id, cx.blank(Op::ConstantNull, to)])
             }
             Some(Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypePointer | Op::TypeForwardPointer
                 | Op::TypeUntypedPointerKHR | Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV

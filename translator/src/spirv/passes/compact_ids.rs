@@ -2,7 +2,7 @@
 
 use spv_ir::{Error, Result};
 
-use super::NON_SEMANTIC;
+use crate::spirv::NON_SEMANTIC_SETS;
 use crate::spirv::{Analyses, Entry, Id, Kept, Module, Outcome};
 
 /// Refuses a module that has a word which may or may not be an id.
@@ -56,7 +56,7 @@ fn find_ids(entry: Entry, places: &mut Vec<u32>) -> Result<()> {
     let mut place = end.min(entry.offset() + head as u32);
     places.extend(entry.offset() + 1..place);
     if let (Some(set), &[_, number, ..]) = (entry.extended_set_name(), entry.arguments()) {
-        if set.starts_with(NON_SEMANTIC) {
+        if set.starts_with(NON_SEMANTIC_SETS) {
             places.extend([place].into_iter().chain(place + 2..end));
             return Ok(());
         }

@@ -11,6 +11,3 @@ use spv_ir::Result;
 use super::{Analyses, Module, Outcome};
 
 pub type Rewrite = fn(&mut Module, &mut Analyses) -> Result<Outcome>;
-
-/// How the names start of the sets whose operands are all ids, and which change no behaviour.
-const NON_SEMANTIC: &[u8] = b"NonSemantic.";

@@ -3,12 +3,13 @@
 use hashbrown::HashSet;
 use spv_ir::Result;
 
-use super::NON_SEMANTIC;
 use crate::spirv::grammar::Class;
 use crate::spirv::spec::{Decoration, Op};
-use crate::spirv::{Analyses, Entry, EntryId, Id, Kept, Module, Outcome, split_string};
+use crate::spirv::{
+    Analyses, Entry, EntryId, Id, Kept, Module, NON_SEMANTIC_EXTENSION, NON_SEMANTIC_SETS, Outcome,
+    split_string,
+};
 
-const NON_SEMANTIC_EXTENSION: &str = "SPV_KHR_non_semantic_info";
 const REFLECTION_EXTENSIONS: [&str; 3] =
     ["SPV_GOOGLE_hlsl_functionality1", "SPV_GOOGLE_user_type", NON_SEMANTIC_EXTENSION];
 const REFLECTION_DECORATIONS: [Decoration; 3] =
@@ -27,7 +28,7 @@ pub fn strip_reflect(module: &mut Module, analyses: &mut Analyses) -> Result<Out
         };
         REFLECTION_DECORATIONS.iter().any(|&each| each as u32 == kind)
     };
-    let sets = imports(module, |name| name.starts_with(NON_SEMANTIC));
+    let sets = imports(module, |name| name.starts_with(NON_SEMANTIC_SETS));
     let reach = if sets.is_empty() { Reach::TopLevel } else { Reach::Everywhere };
     let mut changed =
         remove(module, analyses, reach, |entry| is_reflection(entry) || belongs_to(entry, &sets));
@@ -51,7 +52,7 @@ pub fn strip_debug(module: &mut Module, analyses: &mut Analyses) -> Result<Outco
         set_of(entry).is_some() || entry.is(Op::DecorateId) || entry.info().is_none()
     });
     let used: HashSet<Id> = users.flat_map(Entry::arguments).copied().collect();
-    let needs_extension = !imports(module, |name| name.starts_with(NON_SEMANTIC)).is_empty();
+    let needs_extension = !imports(module, |name| name.starts_with(NON_SEMANTIC_SETS)).is_empty();
     changed |= remove(module, analyses, Reach::TopLevel, |entry| {
         entry.is(Op::String) && entry.result().is_some_and(|id| !used.contains(&id))
             || !needs_extension && declares(entry, NON_SEMANTIC_EXTENSION)

@@ -3,7 +3,7 @@
 use super::shapes::Shape::*;
 use super::shapes::*;
 use super::{Validator, Verdict, require};
-use crate::spirv::spec::{Capability, GlslStd450Op, GroupOperation, Op};
+use crate::spirv::spec::{Capability, GlslStd450Op, GroupOperation, Op, TensorOperands};
 use crate::spirv::{Type, Version};
 
 /// A member of any composite, and how many it has, if that is known.
@@ -147,6 +147,11 @@ fn suits_dot_product(call: Call) -> Option<bool> {
     )
 }
 
+/// Whether a read of a tensor names the value that lies out of its bounds.
+fn has_fallback(operands: &[u32]) -> bool {
+    operands.get(2).is_some_and(|mask| mask & TensorOperands::OUT_OF_BOUNDS_VALUE_ARM.bits() != 0)
+}
+
 fn suits_tensor(call: Call, data: usize) -> Option<bool> {
     let (tensor, data) = (call.ty(1)?, call.ty(data)?);
     let element = if is_array(data) { data.member(0)? } else { data };
@@ -193,7 +198,10 @@ impl<'m> Validator<'m> {
             (SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat, _) => {
                 suits_dot_product(call)
             }
-            (TensorReadARM, _) => suits_tensor(call, 0),
+            (TensorReadARM, operands) => {
+                let element = call.ty(1).and_then(|it| self.module.ty(*it.arguments().first()?));
+                suits_tensor(call, 0).filter(|_| !has_fallback(operands) || call.ty(4) == element)
+            }
             (TensorWriteARM, _) => suits_tensor(call, 3),
             (TensorQuerySizeARM, _) => Some(call.number(2) < parameter_at(call, (1, 1))),
             (ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF, _) => {

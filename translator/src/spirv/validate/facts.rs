@@ -3,7 +3,7 @@
 //! A type follows its parts, so one pass finds it all, and no check walks a type again.
 
 use super::decorations::Notes;
-use super::shapes::{BOOL, FLOAT, INT, Numbers, is_array, parameter};
+use super::shapes::{BOOL, ENCODED, FLOAT, INT, Numbers, is_array, parameter};
 use super::vulkan::Layout;
 use super::{Validator, Verdict, require};
 use crate::spirv::Type;
@@ -31,6 +31,8 @@ bitflags::bitflags! {
         const COOPERATIVE = 1 << 11;
         /// A pointer that is no buffer's address.
         const POINTER = 1 << 12;
+        /// A float that is not IEEE 754's.
+        const ENCODED = 1 << 13;
     }
 }
 
@@ -90,6 +92,7 @@ impl<'m> Validator<'m> {
         };
         let mut holds = stored;
         holds.set(Holds::UNINTERPOLATED, numbers.kind & INT != 0 || numbers.bits == 64);
+        holds.set(Holds::ENCODED, numbers.kind == ENCODED);
         holds.set(Holds::COOPERATIVE, numbers.is_matrix);
         holds
     }

@@ -5,7 +5,7 @@ use super::shapes::*;
 use super::{Validator, Verdict, require};
 use crate::spirv::Type;
 use crate::spirv::grammar::{Class, OperandKind, find_enumerant};
-use crate::spirv::spec::{Capability, Dim, ImageOperands as Extra, Op, StorageClass};
+use crate::spirv::spec::{Capability, Decoration, Dim, ImageOperands as Extra, Op, StorageClass};
 
 /// The values of an image's `Sampled` operand.
 pub const FOR_SAMPLING: u32 = 1;
@@ -134,6 +134,15 @@ impl<'m> Validator<'m> {
                 let is_excused = self.is_shader && !self.is_for_vulkan;
                 require(is_excused || !(1..=count).any(is_fresh), "passes a sampled image on")
             }
+            ImageSampleWeightedQCOM => self.check_source(call, 3, Decoration::WeightTextureQCOM),
+            ImageBlockMatchSSDQCOM
+            | ImageBlockMatchSADQCOM
+            | ImageBlockMatchWindowSSDQCOM
+            | ImageBlockMatchWindowSADQCOM
+            | ImageBlockMatchGatherSSDQCOM
+            | ImageBlockMatchGatherSADQCOM => [1, 3].into_iter().try_for_each(|place| {
+                self.check_source(call, place, Decoration::BlockMatchTextureQCOM)
+            }),
             op if call.info.class == Class::Image || op == ImageTexelPointer => match access_of(op)
             {
                 Some(access) => self.check_texel_access(call, access),
@@ -156,6 +165,14 @@ impl<'m> Validator<'m> {
             self.require_capability(Capability::StorageImageMultisample)
         } else {
             Ok(())
+        }
+    }
+
+    /// The variable that the image at a place was loaded from must have the decoration.
+    fn check_source(&self, call: Call<'m>, place: usize, decoration: Decoration) -> Verdict {
+        match call.variable_behind(place) {
+            Some(it) if self.notes.of(*it).has(decoration) => Ok(()),
+            _ => Err(format!("needs an image that has {decoration:?} as operand {place}").into()),
         }
     }
 
@@ -294,6 +311,14 @@ impl<'m> Validator<'m> {
                 if access == Read { NUMBER } else { INT },
                 image.texel_axes(),
             )?;
+        }
+        if image.dim == Dim::DimSubpassData {
+            let is_origin = call.value(2).is_some_and(|it| {
+                it.is(Op::ConstantNull)
+                    || it.is(Op::ConstantComposite)
+                        && it.arguments().iter().all(|&it| self.number(it) == Some(0))
+            });
+            require(is_origin, "reads an attachment, and needs constant coordinates of zero")?;
         }
         if compares {
             call.require(3, F32)?;

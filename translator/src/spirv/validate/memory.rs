@@ -2,16 +2,15 @@
 
 use super::composites::member_of;
 use super::facts::Holds;
+use super::pointers::NO_ADDRESSES;
 use super::shapes::Shape::*;
-use super::shapes::{AN_INT, Call, I32, NUMBER};
+use super::shapes::{AN_INT, Call, NUMBER, Numbers};
 use super::{Validator, Verdict, require};
 use crate::spirv::Type;
 use crate::spirv::grammar::{Class, OperandKind};
 use crate::spirv::spec::{Capability, MemoryAccess, Op, StorageClass};
 
 pub const NARROW: &str = "needs the capability Int8, Int16 or Float16 for its narrow numbers";
-const NO_ADDRESSES: &str =
-    "needs a buffer pointer, and the addressing model PhysicalStorageBuffer64";
 
 impl<'m> Validator<'m> {
     pub(super) fn check_memory(&self, call: Call<'m>) -> Verdict {
@@ -19,15 +18,7 @@ impl<'m> Validator<'m> {
         let given_type = || self.module.ty(*call.operands.first()?);
         let pointee = || call.ty(1)?.pointee();
         match call.info.op {
-            Variable => self.check_value(call.entry, Variable),
-            ConvertUToPtr | ConvertPtrToU => {
-                let class = call.class(0).or(call.class(1));
-                require(
-                    !self.is_logical
-                        && (!self.is_shader || class == Some(StorageClass::PhysicalStorageBuffer)),
-                    NO_ADDRESSES,
-                )
-            }
+            Variable | UntypedVariableKHR => self.check_variable(call.entry),
             Load => self.check_access(call, 1, false),
             Store => self.check_access(call, 2, true),
             CooperativeVectorLoadNV => self.check_access(call, 2, false),
@@ -50,18 +41,10 @@ impl<'m> Validator<'m> {
             ArrayLength => check_length(call, pointee()),
             UntypedArrayLengthKHR => {
                 call.require(2, Is(TypeUntypedPointerKHR))?;
+                require(call.class(2) != Some(StorageClass::Uniform), "needs a storage buffer")?;
                 check_length(call, given_type())
             }
-            PtrEqual | PtrNotEqual | PtrDiff if self.is_shader => {
-                use StorageClass::*;
-                require(
-                    call.class(1) == call.class(2)
-                        && matches!(call.class(1), Some(StorageBuffer | Workgroup)),
-                    "needs two pointers into storage buffers or into workgroup memory",
-                )?;
-                self.require_variable_pointers(call.class(1))
-            }
-            _ if call.info.class == Class::Atomic && self.is_shader => {
+            _ if call.info.class == Class::Atomic && self.has(self::Capability::Shader) => {
                 use StorageClass::*;
                 let is_shared = !matches!(
                     call.class(1),
@@ -71,13 +54,6 @@ impl<'m> Validator<'m> {
             }
             _ => Ok(()),
         }
-    }
-
-    pub(super) fn require_variable_pointers(&self, class: Option<StorageClass>) -> Verdict {
-        self.require_capability(match class {
-            Some(StorageClass::StorageBuffer) => Capability::VariablePointersStorageBuffer,
-            _ => Capability::VariablePointers,
-        })
     }
 
     /// The pointer comes first, and the memory operands after `count` others.
@@ -97,7 +73,9 @@ impl<'m> Validator<'m> {
         if access.contains(MemoryAccess::ALIGNED) {
             require(word(1).is_power_of_two(), "has an alignment that is no power of two")?;
             let least = moved.filter(|_| class == Some(PhysicalStorageBuffer));
-            let least = least.and_then(|ty| self.facts(ty)).map_or(0, |it| it.layout.align);
+            let scalar = least.and_then(Numbers::of).map_or(0, |it| u64::from(it.bits / 8));
+            let least =
+                least.and_then(|ty| self.facts(ty)).map_or(0, |it| it.layout.align).max(scalar);
             require(u64::from(word(1)) >= least, "has an alignment below that of its scalars")?;
         } else if matches!(call.info.op, Op::Load | Op::Store) {
             require(class != Some(PhysicalStorageBuffer), "needs an alignment")?;
@@ -125,13 +103,12 @@ impl<'m> Validator<'m> {
 
     pub(super) fn check_memory_scope(&self, call: Call<'m>, place: usize) -> Verdict {
         use crate::spirv::spec::Scope;
-        call.require(place, I32)?;
-        match call.number(place).map(|it| Scope::from_u32(it as u32)) {
-            Some(None) => Err("has a scope that SPIR-V lacks".into()),
-            Some(Some(Scope::Device)) if self.has(Capability::VulkanMemoryModel) => {
+        self.check_scope(call, place)?;
+        match call.number(place).and_then(|it| Scope::from_u32(it as u32)) {
+            Some(Scope::Device) if self.has(Capability::VulkanMemoryModel) => {
                 self.require_capability(Capability::VulkanMemoryModelDeviceScope)
             }
-            Some(Some(Scope::CrossDevice)) if self.is_for_vulkan => {
+            Some(Scope::CrossDevice) if self.is_for_vulkan => {
                 Err("has the scope CrossDevice, which Vulkan lacks".into())
             }
             _ => Ok(()),

@@ -8,25 +8,31 @@
 //! Any of the functions may be left out.
 
 mod composites;
+mod constants;
 mod decorations;
 mod facts;
 mod images;
 mod memory;
 mod modes;
+mod operands;
+mod pointers;
 mod shapes;
 mod signatures;
 mod stages;
+mod targets;
 mod types;
+mod variables;
 mod vulkan;
 
 use std::borrow::Cow;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
-pub use self::decorations::looks_into_functions;
+pub use self::constants::has_constant_form;
 use self::shapes::Call;
+pub use self::targets::looks_into_functions;
 use super::grammar::Class;
-use super::spec::{Capability, Op};
+use super::spec::{Capability, Op, Scope};
 use super::{Entry, Id, Module, Type, Version, implied_by, split_string};
 
 /// What is wrong with an instruction, to follow it in a message.
@@ -59,14 +65,15 @@ fn violation(entry: Entry, fault: Cow<str>) -> Violation {
     Violation { message: format!("`{entry}` {fault}"), subject, name }
 }
 
-/// The extensions that rest on SPIR-V 1.4.
-const LATE_EXTENSIONS: [&[u8]; 6] = [
-    b"SPV_EXT_mesh_shader",
-    b"SPV_EXT_shader_invocation_reorder",
-    b"SPV_KHR_workgroup_memory_explicit_layout",
-    b"SPV_NV_shader_invocation_reorder",
-    b"SPV_QCOM_image_processing",
-    b"SPV_QCOM_image_processing2",
+/// The extensions that rest on a later version than the first.
+const LATE_EXTENSIONS: [(&[u8], Version); 7] = [
+    (b"SPV_KHR_vulkan_memory_model", Version::V1_3),
+    (b"SPV_EXT_mesh_shader", Version::V1_4),
+    (b"SPV_EXT_shader_invocation_reorder", Version::V1_4),
+    (b"SPV_KHR_workgroup_memory_explicit_layout", Version::V1_4),
+    (b"SPV_NV_shader_invocation_reorder", Version::V1_4),
+    (b"SPV_QCOM_image_processing", Version::V1_4),
+    (b"SPV_QCOM_image_processing2", Version::V1_4),
 ];
 
 struct Validator<'m> {
@@ -77,13 +84,17 @@ struct Validator<'m> {
     checks_operands: bool,
     /// With those that they imply.
     capabilities: Vec<u32>,
+    extensions: Vec<Vec<u8>>,
+    /// The declarations of the types that must be declared only once.
+    plain_types: HashSet<(Op, &'m [u32])>,
     is_logical: bool,
     glsl_set: Option<Id>,
-    notes: decorations::AllNotes,
+    notes: decorations::AllNotes<'m>,
     /// Of each type of a shader.
     facts: HashMap<Id, facts::Facts<'m>>,
     /// Whether a shader has narrow numbers that it may only load, store and convert.
     has_stored_only: bool,
+    has_workgroup_matrices: bool,
     entry_points: modes::EntryPoints<'m>,
 }
 
@@ -100,18 +111,22 @@ impl Module {
 
 impl<'m> Validator<'m> {
     fn new(module: &'m Module, is_for_vulkan: bool, checks_operands: bool) -> Self {
-        let (capabilities, notes, facts, entry_points) = Default::default();
+        let (capabilities, extensions, plain_types, notes, facts, entry_points) =
+            Default::default();
         Self {
             module,
             is_for_vulkan,
             is_shader: false,
             checks_operands,
             capabilities,
+            extensions,
+            plain_types,
             is_logical: false,
             glsl_set: None,
             notes,
             facts,
             has_stored_only: false,
+            has_workgroup_matrices: false,
             entry_points,
         }
     }
@@ -128,6 +143,9 @@ impl<'m> Validator<'m> {
                 }
             }
         }
+        for &entry in &self.notes.late {
+            self.check_late(entry).map_err(|fault| violation(entry, fault))?;
+        }
         for point in &self.entry_points.all {
             self.check_entry_point(point).map_err(|fault| violation(point.entry, fault))?;
         }
@@ -139,6 +157,10 @@ impl<'m> Validator<'m> {
 
     fn has(&self, capability: Capability) -> bool {
         self.capabilities.contains(&(capability as u32))
+    }
+
+    fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|it| it == name.as_bytes())
     }
 
     fn require_capability(&self, capability: Capability) -> Verdict {
@@ -172,8 +194,11 @@ impl<'m> Validator<'m> {
         let text = || split_string(entry.arguments()).unwrap_or_default().0;
         match (info.op, info.class) {
             (Op::Capability, _) => self.add_capabilities(entry.arguments()),
-            (Op::Extension, _) if self.module.header.version < Version::V1_4 => {
-                require(!LATE_EXTENSIONS.contains(&&*text()), "needs SPIR-V 1.4")?
+            (Op::Extension, _) => {
+                let (name, version) = (text(), self.module.header.version);
+                let is_early = LATE_EXTENSIONS.iter().any(|row| row.0 == name && version < row.1);
+                require(!is_early, "needs a later version of SPIR-V")?;
+                self.extensions.push(name);
             }
             (Op::ExtInstImport, _) if text() == b"GLSL.std.450" => self.glsl_set = entry.result(),
             (_, Class::Mode) => self.check_mode(entry, info.op)?,
@@ -182,13 +207,18 @@ impl<'m> Validator<'m> {
             }
             (_, Class::Type) => {
                 self.check_type(entry, info.op)?;
+                self.has_workgroup_matrices |= info.op == Op::TypeCooperativeMatrixKHR
+                    && entry.as_type().and_then(|it| shapes::parameter(it, 1))
+                        == Some(Scope::Workgroup as u64);
+                let is_unique = types::may_repeat(info.op)
+                    || self.plain_types.insert((info.op, entry.arguments()));
+                require(is_unique, "is declared twice, as it is decorated in one place")?;
                 if let Some(ty) = entry.as_type().filter(|_| self.is_shader) {
                     self.add_facts(ty)?;
                 }
             }
-            (Op::Variable | Op::UntypedVariableKHR, _) | (_, Class::Constant) => {
-                self.check_value(entry, info.op)?
-            }
+            (Op::Variable | Op::UntypedVariableKHR, _) => self.check_variable(entry)?,
+            (_, Class::Constant) => self.check_constant(entry, info.op)?,
             _ => {}
         }
         if self.is_for_vulkan { self.check_declaration_for_vulkan(entry, info.op) } else { Ok(()) }
@@ -208,7 +238,9 @@ impl<'m> Validator<'m> {
         if self.checks_operands {
             self.check_signature(call)?;
             self.check_composite(call)?;
+            self.check_operands(call)?;
             self.check_memory(call)?;
+            self.check_pointers(call)?;
             self.check_against_modes(call)?;
             if self.has_stored_only {
                 self.check_stored_only(call)?;

@@ -2,14 +2,15 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::shapes::{AN_INT, Call, Shape};
+use super::facts::Holds;
+use super::shapes::{AN_INT, Call, Shape, class_of};
 use super::stages::*;
 use super::{Validator, Verdict, require};
 use crate::spirv::spec::ExecutionMode::{self, *};
 use crate::spirv::spec::{
     AddressingModel, Capability, ExecutionModel, MemoryModel, Op, StorageClass,
 };
-use crate::spirv::{Entry, Id, Version, split_string};
+use crate::spirv::{Entry, Id, Type, Version, split_string};
 
 pub(super) struct EntryPoint<'m> {
     pub entry: Entry<'m>,
@@ -21,11 +22,15 @@ pub(super) struct EntryPoint<'m> {
 #[derive(Default)]
 pub(super) struct EntryPoints<'m> {
     pub all: Vec<EntryPoint<'m>>,
+    pub has_fast_math_default: bool,
+    pub any_stage: Stages,
     names: HashSet<(u32, Vec<u8>)>,
     stages: HashMap<Id, Stages>,
     /// The operands of each function's modes.
     modes: HashMap<(Id, ExecutionMode), &'m [u32]>,
 }
+
+const UNSTRUCTURED: &str = "is not structured, in a kernel that uses something of shaders";
 
 const INTERLOCKS: &[ExecutionMode] = &[
     PixelInterlockOrderedEXT,
@@ -101,6 +106,9 @@ impl<'m> Validator<'m> {
         match (op, entry.arguments()) {
             (Op::MemoryModel, &[addressing, model]) => {
                 self.is_logical = addressing == AddressingModel::Logical as u32;
+                if self.is_shader && self.has(Capability::CooperativeMatrixKHR) {
+                    self.require_capability(Capability::VulkanMemoryModel)?;
+                }
                 require(
                     self.has(Capability::VulkanMemoryModel)
                         == (model == MemoryModel::Vulkan as u32),
@@ -116,6 +124,7 @@ impl<'m> Validator<'m> {
                 let points = &mut self.entry_points;
                 if let Some(stage) = ExecutionModel::from_u32(model).map(stage_of) {
                     points.all.push(EntryPoint { entry, stage, function, interface });
+                    points.any_stage |= stage;
                     *points.stages.entry(function).or_default() |= stage;
                 }
                 require(points.names.insert((model, name)), "has the name of another of its stage")
@@ -132,6 +141,7 @@ impl<'m> Validator<'m> {
                         "has a size of zero",
                     )?;
                 }
+                self.entry_points.has_fast_math_default |= mode == FPFastMathDefault;
                 let earlier = self.entry_points.modes.insert((function, mode), operands);
                 let is_by_width = matches!(
                     mode,
@@ -140,10 +150,14 @@ impl<'m> Validator<'m> {
                         | SignedZeroInfNanPreserve
                         | RoundingModeRTE
                         | RoundingModeRTZ
+                        | RoundingModeRTPINTEL
+                        | RoundingModeRTNINTEL
+                        | FloatingPointModeALTINTEL
+                        | FloatingPointModeIEEEINTEL
                 );
                 let repeats = earlier.is_some_and(|earlier| {
                     stages(mode).is_some()
-                        || !is_by_width && op == Op::ExecutionMode && self.is_shader
+                        || !is_by_width && op == Op::ExecutionMode
                         || earlier == operands && self.is_shader
                 });
                 require(!repeats, "is given twice")
@@ -199,7 +213,15 @@ impl<'m> Validator<'m> {
                     call.entry
                         .previous()
                         .is_some_and(|it| it.is(Op::LoopMerge) || it.is(Op::SelectionMerge)),
-                    "is not structured, in a kernel that uses something of shaders",
+                    UNSTRUCTURED,
+                )
+            }
+            (Op::Branch, _) if !self.is_shader && self.has(Capability::Shader) => {
+                let target = call.operands.first().and_then(|&id| self.module.definition(id));
+                let target = target.filter(|it| it.offset() < call.entry.offset());
+                require(
+                    target.is_none_or(|it| it.children().any(|it| it.is(Op::LoopMerge))),
+                    UNSTRUCTURED,
                 )
             }
             _ => Ok(()),
@@ -207,6 +229,11 @@ impl<'m> Validator<'m> {
     }
 
     pub(super) fn check_entry_point(&self, point: &EntryPoint) -> Verdict {
+        let has_size = self.count_modes(point, &[LocalSize, LocalSizeId]) > 0;
+        require(
+            has_size || !self.has_workgroup_matrices,
+            "needs the execution mode LocalSize, for the matrices that a workgroup shares",
+        )?;
         if point.stage == KERNEL {
             return Ok(());
         }
@@ -226,6 +253,12 @@ impl<'m> Validator<'m> {
                         || x.wrapping_mul(y).wrapping_mul(z) % 4 == 0),
                 "has a workgroup size that does not divide into groups for derivatives",
             )?;
+        }
+        for class in [StorageClass::Input, StorageClass::Output] {
+            let pointers = point.interface.iter().filter_map(|&id| self.type_of(id));
+            let held = pointers.filter(|&it| class_of(it) == Some(class)).filter_map(Type::pointee);
+            let blocks = held.filter(|&it| it.is(Op::TypeStruct) && self.holds(it, Holds::BUILT_IN)).count();
+            require(blocks <= 1, "has two blocks of built-ins in one storage class")?;
         }
         let function = self.module.definition(point.function).and_then(Entry::as_function);
         require(function.is_none_or(|it| it.parameters().next().is_none()), "has parameters")

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::Verdict;
 use crate::spirv::grammar::{Class, OpInfo};
-use crate::spirv::spec::{Op, StorageClass};
+use crate::spirv::spec::{Op, Scope, StorageClass};
 use crate::spirv::{Entry, Id, Type, Value};
 
 /// Some kinds of scalar, as bits.
@@ -67,6 +67,18 @@ pub fn may_be_equal(left: Option<u64>, right: Option<u64>) -> bool {
 
 pub fn is_array(ty: Type) -> bool {
     ty.is(Op::TypeArray) || ty.is(Op::TypeRuntimeArray)
+}
+
+/// Whether a heap of descriptors can hold it.
+pub fn is_descriptor(ty: Type) -> bool {
+    use Op::*;
+    let kinds =
+        [TypeImage, TypeSampler, TypeBufferEXT, TypeAccelerationStructureKHR, TypeTensorARM];
+    kinds.into_iter().any(|op| ty.is(op))
+}
+
+pub fn is_group_scope(scope: u64) -> bool {
+    scope == Scope::Subgroup as u64 || scope == Scope::Workgroup as u64
 }
 
 pub fn class_of(pointer: Type) -> Option<StorageClass> {
@@ -148,6 +160,14 @@ impl<'m> Call<'m> {
 
     pub fn class(self, place: usize) -> Option<StorageClass> {
         class_of(self.ty(place)?)
+    }
+
+    /// The variable that a short run of loads and access chains leads from.
+    pub fn variable_behind(self, place: usize) -> Option<Value<'m>> {
+        const LONGEST_RUN: usize = 16;
+        let source = |it: &Value<'m>| Call::of(**it).and_then(|it| it.value(1).or(it.value(2)));
+        let run = std::iter::successors(self.value(place), source);
+        run.take(LONGEST_RUN).find(|it| it.is_variable())
     }
 
     pub fn has(self, place: usize, shape: Shape) -> bool {

@@ -305,7 +305,10 @@ impl<'m> Validator<'m> {
                 _ => return self.check_square(op, call),
             };
             return require(
-                exponent.is_none_or(|it| Either(&Of(INT, 32, 0), &Of(INT, 16, 0)).fits(it)),
+                exponent.is_none_or(|it| {
+                    Of(INT, 32, 0).fits(it)
+                        || Of(INT, 16, 0).fits(it) && self.has_extension("SPV_AMD_gpu_shader_int16")
+                }),
                 "needs an exponent of 32 bits",
             );
         }

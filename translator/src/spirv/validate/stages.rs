@@ -96,6 +96,9 @@ impl<'m> Validator<'m> {
         use Op::*;
         let op = call.info.op;
         let stages = match op {
+            Load if call.class(1) == Some(StorageClass::Output) => {
+                of_class(StorageClass::Output, false, self.is_for_vulkan) & !MESH_EXT
+            }
             Load | Store | AccessChain | InBoundsAccessChain => {
                 call.class(1).map_or(ALL, |it| of_class(it, op == Store, self.is_for_vulkan))
             }

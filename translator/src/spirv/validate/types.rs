@@ -1,14 +1,13 @@
-//! What types, constants and variables may be made of.
+//! What types may be made of.
 
-use super::facts::Holds;
 use super::images::{FOR_STORAGE, Image};
-use super::memory::NARROW;
-use super::shapes::{AN_INT, INT, Shape, class_of};
+use super::shapes::{AN_INT, Shape, is_group_scope};
 use super::{Validator, Verdict, require};
-use crate::spirv::spec::{BuiltIn, Capability, Decoration, Dim, Op, Scope, StorageClass};
-use crate::spirv::{Entry, Id, Type, Version};
+use crate::spirv::spec::{Capability, Dim, FPEncoding, Op, StorageClass};
+use crate::spirv::{Entry, Id, Version};
 
 const NUMBERS: &[Op] = &[Op::TypeInt, Op::TypeFloat];
+const SCALARS: &[Op] = &[Op::TypeInt, Op::TypeFloat, Op::TypeBool];
 
 impl<'m> Validator<'m> {
     fn is(&self, id: Id, ops: &[Op]) -> bool {
@@ -21,6 +20,7 @@ impl<'m> Validator<'m> {
 
     pub(super) fn check_type(&self, entry: Entry, op: Op) -> Verdict {
         let module = self.module;
+        self.check_size(op, entry.arguments())?;
         let fits = match (op, entry.arguments()) {
             (Op::TypeInt, &[width, sign]) => {
                 let is_known = matches!(width, 8 | 16 | 32 | 64)
@@ -29,9 +29,16 @@ impl<'m> Validator<'m> {
                 is_known && sign <= 1
             }
             (Op::TypeFloat, &[width]) => matches!(width, 16 | 32 | 64),
-            (Op::TypeFloat, &[width, _]) => matches!(width, 4 | 6 | 8 | 16),
+            (Op::TypeFloat, &[width, encoding]) => match FPEncoding::from_u32(encoding) {
+                Some(FPEncoding::BFloat16KHR) => width == 16,
+                Some(_) => width == 8,
+                // The encodings of microscaling are newer than these enums.
+                None => matches!(width, 4 | 6 | 8),
+            },
             (Op::TypeVector, &[element, len]) => {
-                len > 1 && (self.is(element, NUMBERS) || self.is(element, &[Op::TypeBool]))
+                let is_gathered = self.has(Capability::MaskedGatherScatterINTEL)
+                    && self.is(element, &[Op::TypePointer, Op::TypeUntypedPointerKHR]);
+                len > 1 && (is_gathered || self.is(element, SCALARS))
             }
             (Op::TypeMatrix, &[column, count]) => {
                 let column = module.ty(column).filter(|it| it.is(Op::TypeVector));
@@ -39,15 +46,16 @@ impl<'m> Validator<'m> {
                     && column.and_then(|it| it.member(0)).is_some_and(|it| it.is(Op::TypeFloat))
             }
             (Op::TypeArray, &[element, len]) => {
-                let counter = module.value(len).and_then(|len| len.ty());
-                self.can_be_held(element)
-                    && counter.is_some_and(|it| it.is(Op::TypeInt))
-                    && self.number(len) != Some(0)
+                self.can_be_held(element) && self.is_setting(len) && self.number(len) != Some(0)
             }
             (Op::TypeRuntimeArray | Op::TypeStruct, parts) => {
                 parts.iter().all(|&id| self.can_be_held(id))
             }
             (Op::TypePointer, &[_, pointee]) => module.ty(pointee).is_some(),
+            (Op::TypeForwardPointer, &[pointer, _]) => {
+                let pointee = module.ty(pointer).and_then(|it| it.pointee());
+                pointee.is_some_and(|it| it.is(Op::TypeStruct))
+            }
             (Op::TypeImage, &[texel, _, depth, arrayed, multisampled, sampled, ..]) => {
                 let image = entry.as_type().and_then(Image::of).filter(|_| self.is_shader);
                 image.map_or(Ok(()), |it| self.check_image_type(it))?;
@@ -67,150 +75,67 @@ impl<'m> Validator<'m> {
                 [StorageClass::Uniform as u32, StorageClass::StorageBuffer as u32].contains(&class)
             }
             (Op::TypeVectorIdEXT, &[element, len]) => {
-                self.is(element, &[Op::TypeInt, Op::TypeFloat, Op::TypeBool])
+                self.is(element, SCALARS)
+                    && self.is_setting(len)
                     && self.number(len) != Some(0)
             }
             (Op::TypeTensorARM, &[element, ref rest @ ..]) => {
                 let rank = rest.first().and_then(|&rank| self.number(rank));
                 let sizes = Shape::Array(rank.unwrap_or(0), &AN_INT);
-                self.is(element, &[Op::TypeInt, Op::TypeFloat, Op::TypeBool])
+                self.is(element, SCALARS)
                     && rank != Some(0)
                     && rest
                         .get(1)
                         .is_none_or(|&it| self.type_of(it).is_some_and(|it| sizes.fits(it)))
             }
-            (Op::TypeCooperativeMatrixKHR, &[component, scope, ..]) => {
-                let is_group =
-                    |scope| scope == Scope::Subgroup as u64 || scope == Scope::Workgroup as u64;
-                self.is(component, NUMBERS) && self.number(scope).is_none_or(is_group)
+            (
+                Op::TypeCooperativeMatrixKHR | Op::TypeCooperativeMatrixNV,
+                &[component, scope, ref rest @ ..],
+            ) => {
+                self.is(component, NUMBERS)
+                    && [scope].iter().chain(rest).all(|&it| self.is_setting(it))
+                    && self.number(scope).is_none_or(is_group_scope)
             }
             _ => true,
         };
         require(fits, "is no type that SPIR-V has")
     }
 
-    #[inline]
-    pub(super) fn check_value(&self, entry: Entry<'m>, op: Op) -> Verdict {
-        let Some(value) = entry.as_value() else { return Ok(()) };
-        let ty = value.ty().ok_or("has no type")?;
-        let type_of = |&id: &Id| self.type_of(id);
-        let fits = match (op, entry.arguments()) {
-            (
-                Op::ConstantTrue | Op::ConstantFalse | Op::SpecConstantTrue | Op::SpecConstantFalse,
-                _,
-            ) => ty.is(Op::TypeBool),
-            (Op::Constant | Op::SpecConstant, words) => {
-                ty.width().is_some_and(|width| width.div_ceil(32) as usize == words.len())
-            }
-            (Op::ConstantComposite | Op::SpecConstantComposite, members) => {
-                let count = match (ty.op(), ty.arguments()) {
-                    (Some(Op::TypeVector | Op::TypeMatrix), &[_, count]) => Some(count.into()),
-                    (Some(Op::TypeArray), &[_, len]) => self.number(len),
-                    (Some(Op::TypeStruct), fields) => Some(fields.len() as u64),
-                    _ => {
-                        let is_single = ty.width().is_some() || ty.storage_class().is_some();
-                        return require(
-                            !is_single && !ty.is(Op::TypeBool),
-                            "is not of a composite type",
-                        );
-                    }
-                };
-                let is_continued = entry.next().is_some_and(|it| {
-                    it.is(Op::ConstantCompositeContinuedINTEL)
-                        || it.is(Op::SpecConstantCompositeContinuedINTEL)
-                });
-                (is_continued || count.is_none_or(|count| count == members.len() as u64))
-                    && (0..).zip(members).all(|(at, member)| type_of(member) == ty.member(at))
-            }
-            (Op::UntypedVariableKHR, [class, ..]) => ty.storage_class() == Some(*class),
-            (Op::Variable, [class, initializer @ ..]) => {
-                ty.storage_class() == Some(*class)
-                    && initializer.iter().all(|it| type_of(it) == ty.pointee())
-            }
-            _ => true,
+    /// A type's size, scope or the like.
+    fn is_setting(&self, id: Id) -> bool {
+        self.is_constant(id) && self.type_of(id).is_some_and(|it| it.is(Op::TypeInt))
+    }
+
+    /// The capabilities, any of which allows a number or a vector of this size.
+    fn check_size(&self, op: Op, operands: &[u32]) -> Verdict {
+        use Capability::*;
+        let allowing: &[Capability] = match (op, operands) {
+            (Op::TypeInt, [64, _]) => &[Int64],
+            (Op::TypeFloat, [64]) => &[Float64],
+            (Op::TypeVector, [_, 8 | 16]) => &[Vector16, VectorAnyINTEL, LongVectorEXT],
+            (Op::TypeVector, [_, (5..)]) => &[VectorAnyINTEL, LongVectorEXT],
+            _ => return Ok(()),
         };
-        require(fits, "does not fit its type")?;
-        match (class_of(ty).filter(|_| entry.is_variable()), ty.pointee()) {
-            _ if !self.is_shader => Ok(()),
-            (Some(class), Some(held)) => self.check_shader_variable(entry, class, held),
-            (Some(_), None) => Ok(()),
-            (None, _) => self.check_shader_constant(entry, ty),
+        if allowing.iter().any(|&it| self.has(it)) {
+            Ok(())
+        } else {
+            self.require_capability(allowing[0])
         }
     }
+}
 
-    fn check_shader_constant(&self, constant: Entry, ty: Type) -> Verdict {
-        require(!self.holds(ty, Holds::STORED_ONLY), NARROW)?;
-        require(
-            !constant.is(Op::ConstantNull)
-                || class_of(ty) != Some(StorageClass::PhysicalStorageBuffer),
-            "is a null address, which must be converted from an integer",
-        )?;
-        let is_size = self.notes.of(constant).built_in() == Some(BuiltIn::WorkgroupSize);
-        let has_zero = || {
-            constant.is(Op::ConstantNull)
-                || constant.arguments().iter().any(|&it| self.number(it) == Some(0))
-        };
-        require(
-            !is_size || Shape::Of(INT, 32, 3).fits(ty) && !has_zero(),
-            "is no size of a workgroup",
-        )
-    }
-
-    fn check_shader_variable(
-        &self,
-        variable: Entry,
-        class: StorageClass,
-        held: Type<'m>,
-    ) -> Verdict {
-        use StorageClass::*;
-        let notes = self.notes.of(variable);
-        let is_end = matches!(class, Input | Output);
-        require(
-            is_end || !notes.has(Decoration::Component),
-            "is no input or output, and can have no Component",
-        )?;
-        let is_built_in = notes.has(Decoration::BuiltIn) || self.holds(held, Holds::BUILT_IN);
-        let is_in_buffer = matches!(
-            class,
-            Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR | UniformConstant
-        );
-        require(
-            !self.holds(held, Holds::BOOL) || !is_in_buffer && (!is_end || is_built_in),
-            "is seen from outside, and cannot hold a boolean",
-        )?;
-        require(
-            !matches!(class, Generic | PhysicalStorageBuffer),
-            "is in a storage class that has no variables",
-        )?;
-        let of_struct = self.notes.of(*self.core_of(held));
-        require(
-            !self.holds(held, Holds::BUILT_IN) || of_struct.has(Decoration::Block),
-            "holds built-ins in a struct that is no Block",
-        )?;
-        let is_buffer = of_struct.has(Decoration::BufferBlock);
-        let by_width = {
-            use Capability::*;
-            match class {
-                StorageBuffer => [StorageBuffer8BitAccess, StorageBuffer16BitAccess],
-                StorageClass::Uniform if is_buffer => {
-                    [UniformAndStorageBuffer8BitAccess, StorageBuffer16BitAccess]
-                }
-                StorageClass::Uniform => {
-                    [UniformAndStorageBuffer8BitAccess, UniformAndStorageBuffer16BitAccess]
-                }
-                PushConstant => [StoragePushConstant8, StoragePushConstant16],
-                Input | Output => [Int8, StorageInputOutput16],
-                Workgroup => [
-                    WorkgroupMemoryExplicitLayout8BitAccessKHR,
-                    WorkgroupMemoryExplicitLayout16BitAccessKHR,
-                ],
-                // Nothing lets it be only stored here.
-                _ => return require(!self.holds(held, Holds::STORED_ONLY), NARROW),
-            }
-        };
-        let mut needed = [Holds::STORED_8, Holds::STORED_16].into_iter().zip(by_width);
-        needed.try_for_each(|(width, capability)| {
-            if self.holds(held, width) { self.require_capability(capability) } else { Ok(()) }
-        })
-    }
+/// Whether two declarations with the same operands are different types.
+pub fn may_repeat(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        TypeArray
+            | TypeRuntimeArray
+            | TypeNodePayloadArrayAMDX
+            | TypeStruct
+            | TypeStructContinuedINTEL
+            | TypePointer
+            | TypeUntypedPointerKHR
+            | TypeForwardPointer
+    )
 }

@@ -9,7 +9,6 @@ use super::{
     Forward, OpenClCall, Values, atomics, conversions, enqueue, images, numbers, spell, variables,
 };
 use crate::legalize::common::calls::rewrite_calls;
-use crate::legalize::expand::{HEADROOM, check_type_limits};
 use crate::mapping::friendly::{BuildFriendly, Friendly, Operation, may_be_builtin};
 use crate::mapping::mangling::{self, CType, Scalar};
 use crate::mapping::opencl::{self, Arg, Order, Outcome, Row};
@@ -36,7 +35,6 @@ struct Plan {
 type Candidates = hashbrown::HashMap<String, (Vec<Row>, Option<opencl::Choice>)>;
 
 pub fn to_friendly(module: &mut Module, target: &Target) -> Result<()> {
-    check_type_limits(module, target, HEADROOM)?;
     let mut plans = SideTable::<GlobalId, Option<std::sync::Arc<Plan>>>::new();
     let mut candidates = Candidates::new();
     for id in module.globals() {

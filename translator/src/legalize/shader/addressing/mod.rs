@@ -34,9 +34,7 @@ use super::names::Spv;
 use super::{is_handle, require};
 use crate::Target;
 use crate::legalize::common::functions::{move_to_start, remove_unreachable_blocks};
-use crate::legalize::expand::{
-    BuildMore, HEADROOM, Values, check_growth, check_type_limits, nothing,
-};
+use crate::legalize::expand::{BuildMore, Values, check_growth, nothing};
 use crate::mapping::friendly::{BuildFriendly, constant_string};
 use crate::spirv::spec;
 
@@ -50,7 +48,6 @@ pub fn legalize_pointers(module: &mut Module, target: &Target) -> Result<()> {
     if target.is_lifted && target.allowance.extensions.names("SPV_KHR_untyped_pointers") {
         return Ok(());
     }
-    check_type_limits(module, target, HEADROOM)?;
     let mut roots = Roots::new(target.is_lifted);
     let is_exact = |body: &Body| body.insts().all(|inst| exact::is_exact(module, body, inst));
     let chosen = module.map_bodies(

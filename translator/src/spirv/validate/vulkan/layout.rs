@@ -121,7 +121,12 @@ impl<'m> Validator<'m> {
             whole.align = whole.align.max(inner.align);
             whole.fault = whole.fault.or(inner.fault).or(size.err().map(|it| (ty, Some(at), it)));
             if notes.has(Decoration::Offset) {
-                spans.push((notes.offset.into(), at, size.unwrap_or(0)));
+                let is_open = member.is(Op::TypeRuntimeArray);
+                spans.push((
+                    notes.offset.into(),
+                    at,
+                    if is_open { u64::MAX } else { size.unwrap_or(0) },
+                ));
             }
         }
         spans.sort_unstable();

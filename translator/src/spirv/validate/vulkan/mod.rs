@@ -45,16 +45,29 @@ pub(super) fn texel_of_format(format: u32) -> (Kinds, u32) {
 
 impl<'m> Validator<'m> {
     pub(super) fn check_declaration_for_vulkan(&self, entry: Entry<'m>, op: Op) -> Verdict {
+        use StorageClass::*;
         match (op, entry.arguments(), entry.as_type()) {
             (Op::Capability, &[given], _) => {
                 require(FOREIGN.iter().all(|&it| it as u32 != given), LACKING)
             }
-            (Op::MemoryModel, &[addressing, _], _) => require(
-                [AddressingModel::Logical, AddressingModel::PhysicalStorageBuffer64]
-                    .iter()
-                    .any(|&it| it as u32 == addressing),
-                LACKING,
-            ),
+            (Op::MemoryModel, &[addressing, _], _) => {
+                require(
+                    !self.has(Capability::Groups) || self.has_extension("SPV_AMD_shader_ballot"),
+                    "comes with the capability Groups, which Vulkan lacks",
+                )?;
+                let models = [AddressingModel::Logical, AddressingModel::PhysicalStorageBuffer64];
+                require(models.iter().any(|&it| it as u32 == addressing), LACKING)
+            }
+            (Op::TypeUntypedPointerKHR, _, Some(ty)) => match class_of(ty) {
+                Some(Workgroup) => {
+                    self.require_capability(Capability::WorkgroupMemoryExplicitLayoutKHR)
+                }
+                Some(UniformConstant | StorageClass::Image) => {
+                    self.require_capability(Capability::DescriptorHeapEXT)
+                }
+                Some(StorageBuffer | Uniform | PushConstant | PhysicalStorageBuffer) => Ok(()),
+                _ => Err("is in a storage class that has no layout".into()),
+            },
             (Op::Decorate, &[_, decoration, ..], _) => require(
                 ![Decoration::GLSLShared as u32, Decoration::GLSLPacked as u32]
                     .contains(&decoration),
@@ -62,16 +75,16 @@ impl<'m> Validator<'m> {
             ),
             (Op::DecorationGroup, ..) => Err("hides its decorations from these checks".into()),
             (Op::Variable | Op::UntypedVariableKHR, ..) => self.check_variable_for_vulkan(entry),
-            (Op::TypeImage, _, Some(ty)) => Image::of(ty).map_or(Ok(()), check_image),
+            (Op::TypeImage, _, Some(ty)) => self::Image::of(ty).map_or(Ok(()), check_image),
             (Op::TypeStruct, _, Some(ty)) => self.check_struct(ty),
             (Op::TypeArray | Op::TypeRuntimeArray, _, Some(ty)) => require(
                 ty.member(0).is_none_or(|it| !it.is(Op::TypeRuntimeArray)),
                 "is an array of runtime arrays",
             ),
-            (Op::TypePointer, _, Some(ty))
-                if class_of(ty) == Some(StorageClass::PhysicalStorageBuffer) =>
-            {
-                ty.pointee().map_or(Ok(()), |it| self.require_layout(it))
+            (Op::TypePointer, _, Some(ty)) if class_of(ty) == Some(PhysicalStorageBuffer) => {
+                let Some(pointee) = ty.pointee() else { return Ok(()) };
+                require(!self.holds(pointee, Holds::BUILT_IN), "points to built-ins")?;
+                self.require_layout(pointee)
             }
             _ => Ok(()),
         }
@@ -112,15 +125,12 @@ impl<'m> Validator<'m> {
         use StorageClass::*;
         match (call.info.op, call.info.class) {
             (Op::Variable, _) => self.check_variable_for_vulkan(call.entry),
+            (FunctionCall, _) => self.check_passed_pointers(call),
             (Store, _) => self.check_writable(call),
             (ConvertPtrToU, _) => call.require(0, Of(INT, 64, 1)),
             (ConvertUToPtr, _) => call.require(1, Of(INT, 64, 1)),
             (ControlBarrier, _) => {
-                let scope = call.number(1).and_then(|it| Scope::from_u32(it as u32));
-                require(
-                    matches!(scope, Some(Scope::Workgroup | Scope::Subgroup)),
-                    "needs the scope of a group",
-                )?;
+                require(call.number(1).is_some_and(is_group_scope), "needs the scope of a group")?;
                 self.check_ordering(call, 2)
             }
             (MemoryBarrier, _) => {
@@ -153,15 +163,23 @@ impl<'m> Validator<'m> {
                 matches!(call.class(1), Some(Workgroup | StorageBuffer | PhysicalStorageBuffer)),
                 "needs a storage buffer or workgroup memory",
             ),
-            (Phi | Select | PtrAccessChain | FunctionCall, _) => match call.class(0) {
-                None | Some(PhysicalStorageBuffer) => Ok(()),
-                class @ Some(StorageBuffer | Workgroup) => self.require_variable_pointers(class),
-                _ => Err("gives a pointer in a storage class where none may vary".into()),
-            },
-            (UntypedAccessChainKHR | UntypedArrayLengthKHR, _) => {
+            (BufferPointerEXT, _) => {
+                call.ty(0).and_then(Type::pointee).map_or(Ok(()), |it| self.require_layout(it))
+            }
+            (
+                UntypedAccessChainKHR
+                | UntypedInBoundsAccessChainKHR
+                | UntypedPtrAccessChainKHR
+                | UntypedArrayLengthKHR,
+                _,
+            ) => {
                 let given = call.operands.first().and_then(|&id| self.module.ty(id));
+                let is_bound = call
+                    .variable_behind(2)
+                    .is_some_and(|it| self.notes.of(*it).has(Decoration::Binding));
+                // An array of bindings has no stride.
                 let is_laid_out = |&ty: &Type| {
-                    !(self.holds(ty, Holds::HANDLE) || is_array(ty) && self.holds(ty, Holds::BLOCK))
+                    !(is_bound && is_array(ty) && self.holds(ty, Holds::HANDLE | Holds::BLOCK))
                 };
                 given.filter(is_laid_out).map_or(Ok(()), |ty| self.require_layout(ty))
             }
@@ -171,12 +189,10 @@ impl<'m> Validator<'m> {
 
     /// Of the class `Uniform`, only a `BufferBlock` can be written.
     fn check_writable(&self, call: Call<'m>) -> Verdict {
-        const LONGEST_CHAIN: usize = 16;
         if call.class(1) != Some(StorageClass::Uniform) {
             return Ok(());
         }
-        let bases = std::iter::successors(call.value(1), |it| Call::of(**it)?.value(1));
-        let variable = bases.take(LONGEST_CHAIN).find(|it| it.is(Op::Variable));
+        let variable = call.variable_behind(1);
         let block = variable.and_then(|it| it.ty()?.pointee()).map(|ty| self.core_of(ty));
         require(
             block.is_none_or(|it| !self.notes.of(*it).has(Decoration::Block)),

@@ -1,7 +1,8 @@
 //! What the variables of each storage class may hold, and the decorations that they need.
 
+use super::built_ins::{self, Row};
 use crate::spirv::spec::StorageClass::{self, *};
-use crate::spirv::spec::{Capability, Decoration, Dim, Op};
+use crate::spirv::spec::{BuiltIn, Capability, Decoration, Dim, Op};
 use crate::spirv::validate::facts::Holds;
 use crate::spirv::validate::images::Image;
 use crate::spirv::validate::shapes::{class_of, is_array};
@@ -52,7 +53,12 @@ impl<'m> Validator<'m> {
                 return Err(format!("is in a storage class that cannot have {it:?}").into());
             }
         }
-        let is_heap = notes.has(Decoration::BuiltIn) && variable.is(Op::UntypedVariableKHR);
+        let is_heap =
+            matches!(notes.built_in(), Some(BuiltIn::SamplerHeapEXT | BuiltIn::ResourceHeapEXT));
+        require(
+            !is_heap || class == UniformConstant && variable.is(Op::UntypedVariableKHR),
+            "is a heap, and must be an untyped variable in UniformConstant",
+        )?;
         require(
             is_heap || !notes.has(Decoration::BuiltIn) || matches!(class, Input | Output),
             "is a built-in, and must be an input or an output",
@@ -64,13 +70,23 @@ impl<'m> Validator<'m> {
             "needs a DescriptorSet and a Binding",
         )?;
         let given = || self.module.ty(*variable.arguments().get(1)?);
-        let Some(ty) = pointer.pointee().or_else(given) else { return Ok(()) };
+        let Some(ty) = pointer.pointee().or_else(given) else {
+            return require(is_heap || class != UniformConstant, "needs a data type");
+        };
         require(
             variable.is(Op::UntypedVariableKHR)
                 || variable.arguments().len() == 1
                 || matches!(class, Output | Private | Function | Workgroup),
             "is in a storage class that can have no initialiser",
         )?;
+        if let Some(built_in) = notes.built_in()
+            && let Some(Row(shape, ..)) = built_ins::row(built_in)
+        {
+            let is_repeated = built_ins::is_repeated(built_in, self.entry_points.any_stage)
+                && is_array(ty)
+                && ty.member(0).is_some_and(|it| shape.fits(it));
+            require(is_repeated || shape.fits(ty), "has another type than its built-in has")?;
+        }
         self.check_component(ty, notes)?;
         self.check_content(class, ty)?;
         let is_attachment =
@@ -103,14 +119,6 @@ impl<'m> Validator<'m> {
             !self.holds(ty, Holds::BUILT_IN) || matches!(class, Input | Output),
             "holds built-ins, and must be an input or an output",
         )?;
-        if self.holds(ty, Holds::POINTER) {
-            let class = class_of(self.core_of(ty));
-            require(
-                matches!(class, None | Some(StorageBuffer | Workgroup)),
-                "cannot hold this pointer",
-            )?;
-            self.require_variable_pointers(class.or(Some(StorageBuffer)))?;
-        }
         match class {
             Uniform | StorageBuffer | PushConstant | ShaderRecordBufferKHR => {
                 require(
