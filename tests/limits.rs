@@ -207,7 +207,7 @@ fn too_many_local_variables_are_refused() {
 #[test]
 fn too_many_execution_modes_are_refused() {
     let with_modes = |count| {
-        let rows = each(count, "!{i} = !{ptr @main, i32 35, i32 {j}}", "\n");
+        let rows = each(count, "!{i} = !{ptr @main, i32 4459, i32 {j}}", "\n");
         let modes = format!("!spirv.ExecutionMode = !{{{}}}\n{rows}", each(count, "!{i}", ", "));
         program(KERNEL, "%r = add i32 %v0, 1", &modes)
     };

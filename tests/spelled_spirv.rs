@@ -174,7 +174,7 @@ fn a_kernel_that_spells_too_much_is_refused() {
         ["float", "double", "in @k"],
         ["addrspace(3)", "addrspace(2)", "can only be read"],
         ["6442, i32 1", "6442, i32 0", "conflicts with another decoration"],
-        ["6442, i32 1, i32 0", "24", "on memory that cannot have it"],
+        ["6442, i32 1, i32 0", "24", "cannot have it"],
         [
             "%x)\n          call void",
             "%x), !spirv.Decorations !{!{i32 19}} call void",
@@ -315,7 +315,7 @@ fn a_builtin_of_a_kernel_gets_the_operands_that_it_can_take() {
 
 fn lowered(ir: &str) -> String {
     let binary = to_spirv(ir.as_bytes(), &Options::default()).unwrap();
-    Module::decode(&binary).unwrap().disassemble().unwrap()
+    String::from_utf8(Module::decode(&binary).unwrap().disassemble().unwrap()).unwrap()
 }
 
 #[test]
@@ -347,10 +347,10 @@ fn an_atomic_load_of_constant_memory_is_a_plain_one() {
 fn printing_from_a_shader_declares_its_extension() {
     let ir = r#"
         target triple = "spirv-unknown-vulkan1.2-compute"
-        @text = private addrspace(2) constant [3 x i8] c"hi\00"
-        declare void @__spirv_debug_DebugPrintf(ptr addrspace(2))
+        @text = private addrspace(10) constant [3 x i8] c"hi\00"
+        declare void @__spirv_debug_DebugPrintf(ptr addrspace(10))
         define void @main() #0 {
-          call void @__spirv_debug_DebugPrintf(ptr addrspace(2) @text)
+          call void @__spirv_debug_DebugPrintf(ptr addrspace(10) @text)
           ret void
         }
         attributes #0 = { "hlsl.shader"="compute" "hlsl.numthreads"="1,1,1" }"#;
@@ -365,4 +365,15 @@ fn a_selection_whose_sides_meet_at_once_is_a_switch() {
         %end = OpLabel";
     let text = lowered(&lift(&COMPUTE.replace("OpNop", branch)));
     assert!(text.contains("OpSwitch") && !text.contains("OpBranchConditional"), "{text}");
+}
+
+#[test]
+fn a_zero_that_holds_a_sampler_is_spelled_by_its_members() {
+    let ir = r#"
+        target triple = "spir64"
+        define spir_func { i32, target("spirv.Sampler") } @f() {
+          ret { i32, target("spirv.Sampler") } zeroinitializer
+        }"#;
+    let text = lowered(ir);
+    assert!(text.contains("OpConstantComposite") && !text.contains("OpConstantNull"), "{text}");
 }

@@ -29,10 +29,15 @@ const RETURNED_ORDER: &str = "/sys/module/page_reporting/parameters/page_reporti
 const MODEST_HEAP: u64 = 24 << 20;
 
 /// A huge page that the host has taken back costs six times as much as its small pages do.
-pub fn host_takes_pages_back() -> bool {
+fn host_takes_pages_back() -> bool {
     const LARGEST_BLOCK: u32 = 10;
     let order = fs::read_to_string(RETURNED_ORDER).ok().and_then(|it| it.trim().parse().ok());
     order.is_some_and(|order: u32| order <= LARGEST_BLOCK)
+}
+
+/// Whether huge pages are cheap here, or were chosen for this job already.
+pub fn takes_huge_pages() -> bool {
+    env::var_os(IS_TUNED).is_some() || !host_takes_pages_back()
 }
 
 fn gains_from_huge_pages(input: &Path) -> bool {

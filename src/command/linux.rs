@@ -9,7 +9,7 @@ use memmap2::{Advice, MmapMut};
 use rayon::prelude::*;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 
-use super::heap::host_takes_pages_back;
+use super::heap::takes_huge_pages;
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -33,11 +33,9 @@ pub fn read_large(file: &File, len: usize) -> Option<Pages> {
         return None;
     }
     let mut bytes = MmapMut::map_anon(len.next_multiple_of(HUGE_PAGE)).ok()?;
-    let piece = if !host_takes_pages_back() && bytes.advise(Advice::HugePage).is_ok() {
-        HUGE_PAGE
-    } else {
-        HUGE_PAGE / 8
-    };
+    let whole = len - len % HUGE_PAGE;
+    let is_huge = takes_huge_pages() && bytes.advise_range(Advice::HugePage, 0, whole).is_ok();
+    let piece = if is_huge { HUGE_PAGE } else { HUGE_PAGE / 8 };
     let read =
         |(place, chunk): (usize, &mut [u8])| file.read_exact_at(chunk, (place * piece) as u64);
     bytes[..len].par_chunks_mut(piece).enumerate().try_for_each(read).ok()?;

@@ -231,9 +231,9 @@ pub fn read_auxdata(input: &spirv::Module, module: &mut Module) -> Result<()> {
             continue;
         };
         let bad = || entry.malformed("is no auxiliary data that we know");
-        let key = string(input, key).filter(|_| number < 2 * OF_VARIABLE).ok_or_else(bad)?;
+        let key = input.string(key).filter(|_| number < 2 * OF_VARIABLE).ok_or_else(bad)?;
         if number % OF_VARIABLE == ATTRIBUTE {
-            let value = values.first().map(|&value| string(input, value).ok_or_else(bad));
+            let value = values.first().map(|&value| input.string(value).ok_or_else(bad));
             let attribute = attribute(module, &key, value.transpose()?);
             add_attribute(module, id, attribute);
             continue;
@@ -247,12 +247,8 @@ pub fn read_auxdata(input: &spirv::Module, module: &mut Module) -> Result<()> {
     spv_ir::verify::verify(module)
 }
 
-fn string(input: &spirv::Module, id: Id) -> Option<Vec<u8>> {
-    Some(split_string(input.definition(id).filter(|entry| entry.is(Op::String))?.arguments())?.0)
-}
-
 fn lift_operand(input: &spirv::Module, module: &Module, id: Id) -> Option<Md> {
-    if let Some(text) = string(input, id) {
+    if let Some(text) = input.string(id) {
         return Some(module.md_string(text));
     }
     let value = input.value(id)?;

@@ -38,6 +38,7 @@ pub(super) fn downgrade(module: &mut Module, version: LlvmVersion) -> Result<Vec
     let called = module.edit_bodies(
         |_| true,
         |module, _, body| {
+            body.fetch();
             let mut kernels = Vec::new();
             for inst in (0..body.inst_count()).map(InstId::new) {
                 downgrade_inst(module, body, inst, version, &mut kernels)

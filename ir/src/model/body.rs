@@ -195,6 +195,22 @@ impl Body {
         }
     }
 
+    /// Brings a small body into the cache. A walk would wait for each line of it in turn.
+    #[inline]
+    pub fn fetch(&self) {
+        const LINE_BYTES: usize = 64;
+        const LINES: usize = 64;
+        fn touch<T>(items: &[T], read: impl Fn(&T) -> u32) -> u32 {
+            let per_line = LINE_BYTES / size_of::<T>();
+            items.iter().step_by(per_line).take(LINES).map(read).fold(0, u32::wrapping_add)
+        }
+        std::hint::black_box([
+            touch(&self.links, |link| link.origin.0),
+            touch(&self.insts, |inst| inst.operands.len),
+            touch(&self.pool, |value| value.is_constant().into()),
+        ]);
+    }
+
     #[inline]
     pub fn params(&self) -> &[TypeId] {
         &self.params

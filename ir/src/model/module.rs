@@ -378,7 +378,10 @@ impl Module {
 
     /// The defined functions, in the order of [`Module::globals`].
     pub fn bodies(&self) -> Vec<(GlobalId, &Body)> {
-        self.globals().into_iter().filter_map(|id| Some((id, self.body(id)?))).collect()
+        let ids = self.globals();
+        let mut bodies = Vec::with_capacity(ids.len());
+        bodies.extend(ids.into_iter().filter_map(|id| Some((id, self.body(id)?))));
+        bodies
     }
 
     /// Runs `job` on each defined function, on many threads if that pays. An error is placed in

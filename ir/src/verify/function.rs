@@ -14,8 +14,8 @@ use crate::{
 pub(super) struct Scratch {
     /// The types of the operands of the instruction at hand.
     types: Vec<TypeId>,
-    /// For each instruction that has been passed, its block.
-    passed: Vec<Option<BlockId>>,
+    /// For each instruction that has been passed, its block and its type.
+    passed: Vec<Option<(BlockId, TypeId)>>,
     edges: Vec<Edges>,
     cases: Vec<usize>,
     /// These two last from one function to the next.
@@ -46,6 +46,7 @@ impl Checker<'_> {
         id: GlobalId,
         body: &Body,
     ) -> Result<()> {
+        body.fetch();
         let (Some(signature), Some(entry)) = (self.module.signature_of(id), body.entry()) else {
             return Err(Error::malformed(
                 "a definition must be a function with at least one block",
@@ -78,7 +79,7 @@ impl Checker<'_> {
                 function
                     .check_inst(scratch, block, inst)
                     .map_err(|error| self.module.blame_inst(error, body, inst))?;
-                scratch.passed[inst.index()] = Some(block);
+                scratch.passed[inst.index()] = Some((block, body[inst].ty));
             }
         }
         Ok(())
@@ -99,7 +100,7 @@ fn check_exits(body: &Body, block: BlockId, entry: BlockId) -> Result<()> {
 }
 
 impl Function<'_> {
-    #[inline]
+    #[inline(always)]
     fn check_inst(&self, scratch: &mut Scratch, block: BlockId, inst: InstId) -> Result<()> {
         let (checker, body) = (self.checker, self.body);
         let (data, operands) = (&body[inst], body.operands(inst));
@@ -117,21 +118,48 @@ impl Function<'_> {
         }
         scratch.types.clear();
         for (position, &operand) in operands.iter().enumerate() {
-            let ty = match operand.as_inst() {
-                Some(used) if scratch.passed.get(used.index()) == Some(&Some(block)) => {
-                    body[used].ty
-                }
-                Some(used) => self.distant_type(used, block, inst, position)?,
-                None if position == 0
-                    && data.op.call_site().is_some()
-                    && checker.is_only_callee(operand) =>
-                {
-                    TypeId::PTR
-                }
-                None => self.type_of(operand)?,
+            let ty = match operand.as_inst().and_then(|used| *scratch.passed.get(used.index())?) {
+                Some((home, ty)) if home == block => ty,
+                _ => self.other_type(operand, block, inst, position)?,
             };
             scratch.types.push(ty);
         }
+        match (data.op, &scratch.types[..]) {
+            (op, _) if op.is_terminator() || op.call_site().is_some() => {}
+            (Op::LandingPad | Op::CatchPad | Op::CleanupPad, _) => {}
+            (op, types) => {
+                return checker.check_operation(op, data.ty, data.flags, operands, types);
+            }
+        }
+        self.check_control(scratch, block, inst)
+    }
+
+    /// The type of an operand that is not defined earlier in the block of its user.
+    #[inline(never)]
+    fn other_type(
+        &self,
+        operand: Value,
+        block: BlockId,
+        user: InstId,
+        position: usize,
+    ) -> Result<TypeId> {
+        let is_callee = position == 0 && self.body[user].op.call_site().is_some();
+        if is_callee && self.checker.is_only_callee(operand) {
+            return Ok(TypeId::PTR);
+        }
+        let ty = self.type_of(operand)?;
+        match operand.as_inst() {
+            Some(used) if !self.reaches_start(used, block) && !self.is_wrapped(user, position) => {
+                Err(self.not_dominated(used))
+            }
+            _ => Ok(ty),
+        }
+    }
+
+    /// A call, a pad or a terminator.
+    #[inline(never)]
+    fn check_control(&self, scratch: &mut Scratch, block: BlockId, inst: InstId) -> Result<()> {
+        let (checker, body, data) = (self.checker, self.body, &self.body[inst]);
         if data.op.is_terminator() {
             ensure!(
                 body.next_inst(inst).is_none(),
@@ -147,15 +175,12 @@ impl Function<'_> {
             Op::LandingPad | Op::CatchPad | Op::CleanupPad => {
                 self.check_pad(block, inst, &scratch.types)?
             }
-            op if op.is_terminator() => {}
-            op => {
-                return checker.check_operation(op, data.ty, data.flags, operands, &scratch.types);
-            }
+            _ => {}
         }
         checker.check_flags(data.op, data.ty, data.flags)
     }
 
-    #[inline]
+    #[inline(always)]
     fn type_of(&self, value: Value) -> Result<TypeId> {
         let body = self.body;
         let local = match value.kind() {
@@ -173,22 +198,6 @@ impl Function<'_> {
         (inst.index() < body.inst_count())
             .then(|| body.block_of(inst))?
             .filter(|&home| body.is_placed(home))
-    }
-
-    /// The type of an operand that is not defined earlier in the block of its user.
-    fn distant_type(
-        &self,
-        used: InstId,
-        block: BlockId,
-        user: InstId,
-        position: usize,
-    ) -> Result<TypeId> {
-        let ty = self.type_of(used.into())?;
-        if self.reaches_start(used, block) || self.is_wrapped(user, position) {
-            Ok(ty)
-        } else {
-            Err(self.not_dominated(used))
-        }
     }
 
     /// Whether an operand is an argument that stands for itself as metadata.
@@ -233,6 +242,7 @@ impl Function<'_> {
         self.body.previous_inst(inst).is_none_or(|previous| self.body[previous].op == Op::Phi)
     }
 
+    #[inline(never)]
     fn check_phi(&self, scratch: &mut Scratch, block: BlockId, phi: InstId) -> Result<()> {
         let (checker, body) = (self.checker, self.body);
         let (ty, operands, sources) = (body[phi].ty, body.operands(phi), self.predecessors(block));
@@ -280,6 +290,7 @@ impl Function<'_> {
     }
 
     /// A record may name a removed instruction: the variable then has no value there.
+    #[inline(never)]
     fn check_record(&self, fixed: usize, inst: InstId) -> Result<()> {
         let (data, operands) = (&self.body[inst], self.body.operands(inst));
         let locations = usize::from(fixed > 1);

@@ -21,7 +21,7 @@ pub(super) fn in_operation(op: Op, error: &Error) -> Error {
 }
 
 impl Checker<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_operation(
         &self,
         op: Op,

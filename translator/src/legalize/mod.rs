@@ -18,6 +18,7 @@ mod show_pointees;
 mod types;
 mod wide_branches;
 
+pub(crate) use expand::members_to_expand;
 pub use flow::draw;
 pub(crate) use kernel::{add_lifted_thunks, opencl};
 pub use registry::*;

@@ -210,7 +210,7 @@ impl Pointees {
         let (mut classes, mut passed) = (Classes::default(), Vec::new());
         let mut functions =
             SideTable::<GlobalId, Option<Box<Pointers>>>::with_len(module.global_count());
-        for (function, mut pointers) in solved {
+        for (function, mut pointers) in solved.into_iter().flatten() {
             let first = classes.0.len() as u32;
             pointers.first_class = first;
             let moved = |&class: &Class| Class {
@@ -334,9 +334,12 @@ impl<'a> Solver<'a> {
         solver
     }
 
-    fn finish(self) -> (GlobalId, Box<Pointers>) {
+    /// `None` for a function that has no pointers.
+    fn finish(self) -> Option<(GlobalId, Box<Pointers>)> {
         let (classes, passed) = (self.classes.0, self.passed);
-        (self.function, Box::new(Pointers { classes, passed, ..self.pointers }))
+        let is_empty = classes.is_empty() && passed.is_empty() && self.pointers.values.is_empty();
+        (!is_empty)
+            .then(|| (self.function, Box::new(Pointers { classes, passed, ..self.pointers })))
     }
 
     fn class_hinted(&mut self, hint: Option<TypeId>) -> Known {
@@ -348,7 +351,16 @@ impl<'a> Solver<'a> {
         })
     }
 
+    #[inline(always)]
     fn known(&self, value: Value) -> Known {
+        if value.is_constant() {
+            self.known_of_constant(value)
+        } else {
+            self.pointers.values.get(value)
+        }
+    }
+
+    fn known_of_constant(&self, value: Value) -> Known {
         match value.kind() {
             ValueKind::Global(id) if self.module.global(id).as_variable().is_some() => {
                 Known::Pointee(self.module.global(id).value_type)
@@ -365,11 +377,12 @@ impl<'a> Solver<'a> {
                     _ => Known::Nothing,
                 }
             }
-            _ => self.pointers.values.get(value),
+            _ => Known::Nothing,
         }
     }
 
     fn walk(mut self, body: &Body) -> Self {
+        body.fetch();
         let mut phis = Vec::new();
         for inst in body.insts() {
             let known = self.visit(body, inst);
@@ -445,7 +458,7 @@ impl<'a> Solver<'a> {
     }
 
     /// Returns what is known of the value in memory, if that is a pointer.
-    #[inline]
+    #[inline(always)]
     fn access(&mut self, pointer: Value, ty: TypeId) -> Known {
         let known = self.known(pointer);
         self.classes.suggest(known, Rank::Access, ty);

@@ -21,7 +21,14 @@ pub struct IdPlaces {
     last: u64,
 }
 
+const GROUP: usize = u64::BITS as usize;
+
 impl IdPlaces {
+    #[inline(never)]
+    fn start_group(&mut self, first: u64) {
+        self.full.push(std::mem::replace(&mut self.last, first));
+    }
+
     #[inline]
     fn group(&self, index: usize) -> u64 {
         self.full.get(index).copied().unwrap_or(self.last)
@@ -30,7 +37,7 @@ impl IdPlaces {
     /// The places of the ids, from a word on.
     #[inline]
     pub fn from(&self, start: usize) -> impl Iterator<Item = usize> {
-        let (mut index, skipped) = (start / 64, start % 64);
+        let (mut index, skipped) = (start / GROUP, start % GROUP);
         let mut rest = if index > self.full.len() { 0 } else { self.group(index) };
         rest = rest >> skipped << skipped;
         from_fn(move || {
@@ -38,7 +45,7 @@ impl IdPlaces {
                 index += 1;
                 rest = (index <= self.full.len()).then(|| self.group(index))?;
             }
-            let place = 64 * index + rest.trailing_zeros() as usize;
+            let place = GROUP * index + rest.trailing_zeros() as usize;
             rest &= rest - 1;
             Some(place)
         })
@@ -48,24 +55,36 @@ impl IdPlaces {
 impl Code {
     /// Appends words, each with whether it is an id.
     #[inline(always)]
-    pub fn extend(&mut self, words: impl IntoIterator<Item = (u32, bool)>) {
-        let IdPlaces { full, last } = &mut self.ids;
-        let (mut bit, mut group) = (1_u64 << (self.words.len() % 64), *last);
-        self.words.extend(words.into_iter().map(|(word, is_id)| {
-            group |= select_unpredictable(is_id, bit, 0);
-            bit = bit.rotate_left(1);
-            if bit == 1 {
-                full.push(std::mem::take(&mut group));
-            }
+    pub fn extend(
+        &mut self,
+        words: impl IntoIterator<IntoIter: ExactSizeIterator<Item = (u32, bool)>>,
+    ) {
+        let mut words = words.into_iter();
+        while words.len() > GROUP {
+            self.extend_by_group(words.by_ref().take(GROUP));
+        }
+        self.extend_by_group(words);
+    }
+
+    /// Requires: there are no more words than a group has.
+    #[inline(always)]
+    pub fn extend_by_group(&mut self, words: impl Iterator<Item = (u32, bool)>) {
+        let (start, mut ids, mut bit) = (self.words.len(), 0, 1_u64);
+        self.words.extend(words.map(|(word, is_id)| {
+            ids |= select_unpredictable(is_id, bit, 0);
+            bit <<= 1;
             word.to_le_bytes()
         }));
-        *last = group;
+        self.ids.last |= ids << (start % GROUP);
+        if start / GROUP != self.words.len() / GROUP {
+            self.ids.start_group(ids.unbounded_shr((GROUP - start % GROUP) as u32));
+        }
     }
 
     pub fn truncate(&mut self, len: usize) {
         self.words.truncate(len);
-        self.ids.last = self.ids.group(len / 64) & ((1 << (len % 64)) - 1);
-        self.ids.full.truncate(len / 64);
+        self.ids.last = self.ids.group(len / GROUP) & ((1 << (len % GROUP)) - 1);
+        self.ids.full.truncate(len / GROUP);
     }
 
     #[inline]
@@ -74,7 +93,7 @@ impl Code {
     }
 
     pub fn is_id(&self, at: usize) -> bool {
-        self.ids.group(at / 64) >> (at % 64) & 1 != 0
+        self.ids.group(at / GROUP) >> (at % GROUP) & 1 != 0
     }
 
     pub fn set_id(&mut self, at: usize, id: Ref) {

@@ -1,12 +1,13 @@
 //! Declares constants. An expression that must stand at module level is an `OpSpecConstantOp`.
 
-use spv_ir::{Body, Constant, ConstantKind, Error, Result, Type, TypeId, Value};
+use spv_ir::{Body, Constant, ConstantKind, Error, Result, TypeId, Value};
 
 use super::Lowering;
 use super::emitter::Emitter;
 use super::fragment::{Fragment, Ref, RefKind, Word, Words};
-use crate::spirv::has_constant_form;
+use crate::legalize::members_to_expand;
 use crate::spirv::spec::Op;
+use crate::spirv::{has_constant_form, has_null};
 
 impl Lowering<'_> {
     /// A constant or the address of a global, with the type that [`Lowering::ty`] gives it.
@@ -41,9 +42,16 @@ impl Lowering<'_> {
             ConstantKind::Bits(_) | ConstantKind::WideBits(_) => {
                 scalar(Op::Constant, &self.literal_number(value))
             }
-            ConstantKind::Zero => self.null(constant.ty),
+            ConstantKind::Zero if !self.lacks_null_within(constant.ty)? => {
+                // Using a handle that was never set is undefined either way.
+                let is_null = self.declared_op(ty).is_none_or(has_null);
+                Ok(self.blank(if is_null { Op::ConstantNull } else { Op::Undef }, ty))
+            }
             ConstantKind::Undef | ConstantKind::Poison => Ok(self.blank(Op::Undef, ty)),
-            ConstantKind::Aggregate(_) | ConstantKind::Bytes(_) | ConstantKind::Splat(_) => {
+            ConstantKind::Zero
+            | ConstantKind::Aggregate(_)
+            | ConstantKind::Bytes(_)
+            | ConstantKind::Splat(_) => {
                 let members = self.module.const_members(value);
                 Ok(self.composite(
                     ty,
@@ -57,15 +65,18 @@ impl Lowering<'_> {
         }
     }
 
-    fn null(&self, ty: TypeId) -> Result<Ref> {
-        if let Type::Target(handle) = self.module.ty(ty)
-            && [&b"spirv.Image"[..], b"spirv.Sampler", b"spirv.SampledImage", b"spirv.Pipe"]
-                .contains(&self.module.bytes(handle.name))
-        {
-            // These have no null, and using one that was never set is undefined either way.
-            return Ok(self.blank(Op::Undef, self.ty(ty)?));
+    /// Whether an aggregate holds a handle that has no null, so that its members must be listed.
+    fn lacks_null_within(&self, ty: TypeId) -> Result<bool> {
+        let module = self.module;
+        for part in module.contained_types(ty).filter(|_| module.is_aggregate(ty)) {
+            if self
+                .declared_op(self.constant(module.zero(part))?)
+                .is_some_and(|op| matches!(op, Op::Undef | Op::ConstantComposite))
+            {
+                return members_to_expand(module, ty).map(|_| true);
+            }
         }
-        Ok(self.blank(Op::ConstantNull, self.ty(ty)?))
+        Ok(false)
     }
 
     /// The words of a scalar number, as `OpConstant` and `OpSwitch` hold them.

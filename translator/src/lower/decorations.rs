@@ -189,14 +189,16 @@ impl Lowering<'_> {
     }
 
     pub(super) fn apply_list(&self, out: &mut Fragment, id: Ref, list: Md) -> Result<()> {
-        for &decoration in self.module.md_operands(list) {
-            let operands = self.decoration_operands(decoration)?;
-            let has_ids = operands.iter().any(|operand| matches!(operand, Word::Id(_)));
-            let is_text = self.target.is_shader
-                && matches!(self.module.md_operands(decoration), [_, Md::String(_)]);
-            let op = if is_text { Op::DecorateString } else { Op::Decorate };
-            out.note_once(if has_ids { Op::DecorateId } else { op }, &words![id], &operands);
-        }
+        self.module.md_operands(list).iter().try_for_each(|&it| self.apply_one(out, id, it))
+    }
+
+    fn apply_one(&self, out: &mut Fragment, id: Ref, decoration: Md) -> Result<()> {
+        let operands = self.decoration_operands(decoration)?;
+        let has_ids = operands.iter().any(|operand| matches!(operand, Word::Id(_)));
+        let is_text = self.target.is_shader
+            && matches!(self.module.md_operands(decoration), [_, Md::String(_)]);
+        let op = if is_text { Op::DecorateString } else { Op::Decorate };
+        out.note_once(if has_ids { Op::DecorateId } else { op }, &words![id], &operands);
         Ok(())
     }
 
@@ -208,15 +210,15 @@ impl Lowering<'_> {
     pub(super) fn describe_type(&self, out: &mut Fragment, ty: TypeId) -> Result<()> {
         for &row in self.type_decorations.get(&ty).into_iter().flatten() {
             let &[_, member, decoration] = row else { continue };
-            let operands = self.decoration_operands(decoration)?;
             match metadata::word(self.module, member).filter(|&member| {
                 Some(member.into())
                     < self.module.struct_body(ty).map(|body| body.fields.len() as u64)
             }) {
                 Some(member) => {
+                    let operands = self.decoration_operands(decoration)?;
                     out.note_once(Op::MemberDecorate, &words![Ref::OWN, member], &operands)
                 }
-                None => out.note_once(Op::Decorate, &words![Ref::OWN], &operands),
+                None => self.apply_one(out, Ref::OWN, decoration)?,
             }
         }
         Ok(())
@@ -277,7 +279,7 @@ impl Lowering<'_> {
 
 impl Emitter<'_> {
     /// Names and decorates an instruction's result, unless that is an older value passed on.
-    #[inline]
+    #[inline(always)]
     pub fn describe_result(&mut self, inst: InstId, id: Ref, first_new: u32) -> Result<()> {
         let attached = self.body.attachments[inst];
         if (!self.body.has_names() && attached == AttachmentsId::EMPTY)
@@ -285,6 +287,10 @@ impl Emitter<'_> {
         {
             return Ok(());
         }
+        self.describe(inst, id, attached)
+    }
+
+    fn describe(&mut self, inst: InstId, id: Ref, attached: AttachmentsId) -> Result<()> {
         self.out.name(id, self.body.name(inst));
         self.cx.apply_listed(&mut self.out, id, attached)
     }

@@ -12,6 +12,7 @@ use super::Lowering;
 use super::fragment::{Fragment, Ref, Word, words};
 use crate::mapping::memory::space;
 use crate::spirv::spec::{Capability, Op};
+use crate::spirv::{Need, Version};
 
 /// What a value of the IR became.
 #[derive(Clone, Copy, Debug)]
@@ -58,7 +59,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// The type of a result. Computing with `half` takes more than pointing to it.
-    #[inline]
+    #[inline(always)]
     pub fn ty(&mut self, ty: TypeId) -> Result<Ref> {
         if self.module.scalar_type(ty) == TypeId::HALF && !self.cx.target.is_shader {
             self.out.need(Capability::Float16);
@@ -67,7 +68,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// The type of a result that, if it is a pointer, points to `pointee`.
-    #[inline]
+    #[inline(always)]
     pub fn ty_to(&mut self, ty: TypeId, pointee: TypeId) -> Result<Ref> {
         match *self.module.ty(ty) {
             spv_ir::Type::Pointer(space) if space != space::PHYSICAL => {
@@ -95,7 +96,7 @@ impl<'a> Emitter<'a> {
         Ok((attached.map_or_else(|| self.ty_to(self.body[phi].ty, pointee), Ok)?, pointee))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn emit(&mut self, op: Op, ty: Ref, operands: &[Word]) -> Result<Ref> {
         if self.function.is_some() {
             return Ok(self.out.result(op, Some(ty), operands));
@@ -110,7 +111,7 @@ impl<'a> Emitter<'a> {
         Ok(Lowered { id: self.emit(op, ty, operands)?, ty, pointee: TypeId::I8 })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn compute_to(
         &mut self,
         op: Op,
@@ -140,6 +141,12 @@ impl<'a> Emitter<'a> {
                 }
                 if self.is_null_address(value) {
                     // Vulkan has no such constant.
+                    if self.cx.target.allowance.min_version < Version::V1_5 {
+                        self.out.need(Need::Extension(
+                            "SPV_KHR_physical_storage_buffer",
+                            "a null address",
+                        ));
+                    }
                     let halves = self.module.zero(self.module.vector_type(TypeId::I32, 2));
                     return self.compute(
                         Op::Bitcast,
@@ -193,7 +200,7 @@ impl<'a> Emitter<'a> {
     }
 
     /// A value that, if it is a pointer, points to `pointee`.
-    #[inline]
+    #[inline(always)]
     pub fn value_to(&mut self, value: Value, pointee: TypeId) -> Result<Ref> {
         let ty = self.ty_to(self.type_of(value), pointee)?;
         self.value_as(value, ty)

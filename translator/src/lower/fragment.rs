@@ -35,50 +35,49 @@ impl Ref {
     /// The id that a module-level fragment declares.
     pub const OWN: Self = Self::local(0);
 
+    const DECL: u32 = 0;
+    const LOCAL: u32 = 1;
+    const GLOBAL: u32 = 2;
+    const DEBUG: u32 = 3;
+
     const fn tagged(tag: u32, index: u32) -> Self {
-        Self(NonZeroU32::MIN.saturating_add(index << 2 | tag))
+        Self(NonZeroU32::MIN.saturating_add((index << 2 | tag) + 3))
     }
 
     const fn local(number: u32) -> Self {
-        Self::tagged(0, number)
+        Self::tagged(Self::LOCAL, number)
     }
 
     /// A local id of the module-level debug info, as functions name it.
     pub fn shared(self) -> Self {
-        Self::tagged(3, self.index())
-    }
-
-    #[inline]
-    fn tag(self) -> u32 {
-        (self.bits() - 1) % 4
+        Self::tagged(Self::DEBUG, self.index())
     }
 
     /// Its place among those of its kind.
     #[inline]
-    pub fn index(self) -> u32 {
-        (self.bits() - 1) / 4
+    fn index(self) -> u32 {
+        self.bits() / 4 - 1
     }
 
+    /// A place in a table of numbers, and what to add to the number there. A declaration or a global
+    /// has a place of its own. Locals count from place 0, and those of debug info from place 1.
     #[inline]
-    pub fn is_local(self) -> bool {
-        self.tag() == 0
-    }
-
-    /// A place of its own in a table, for a declaration or a global; zero for any other.
-    #[inline]
-    pub fn slot(self) -> usize {
-        // Just these two kinds have the second bit set.
-        let bits = self.bits() as usize;
-        select_unpredictable(bits & 2 != 0, bits / 2 + bits % 2, 0)
+    pub fn slot(self) -> (usize, u32) {
+        // Which kind of id comes next cannot be guessed, so no branch depends on it.
+        let (is_counted, half) = (self.bits() & 1 != 0, self.bits() as usize / 2);
+        (
+            select_unpredictable(is_counted, half & 1, half),
+            select_unpredictable(is_counted, self.index(), 0),
+        )
     }
 
     #[inline]
     pub fn kind(self) -> RefKind {
         let index = self.index();
-        match self.tag() {
-            0 => RefKind::Local(index),
-            1 => RefKind::Decl(DeclId::new(index as usize)),
-            2 => RefKind::Global(GlobalId::new(index as usize)),
+        match self.bits() % 4 {
+            Self::LOCAL => RefKind::Local(index),
+            Self::DECL => RefKind::Decl(DeclId::new(index as usize)),
+            Self::GLOBAL => RefKind::Global(GlobalId::new(index as usize)),
             _ => RefKind::Debug(index),
         }
     }
@@ -96,13 +95,13 @@ impl Ref {
 
 impl From<DeclId> for Ref {
     fn from(id: DeclId) -> Self {
-        Self::tagged(1, id.index() as u32)
+        Self::tagged(Self::DECL, id.index() as u32)
     }
 }
 
 impl From<GlobalId> for Ref {
     fn from(id: GlobalId) -> Self {
-        Self::tagged(2, id.index() as u32)
+        Self::tagged(Self::GLOBAL, id.index() as u32)
     }
 }
 
@@ -352,16 +351,36 @@ impl Fragment {
     #[inline(never)]
     fn write<const N: usize>(&mut self, op: Op, ids: [Ref; N], operands: &[Word]) {
         let first = self.first_word(op, N + operands.len());
-        self.code.words.reserve(1 + N + operands.len());
-        self.code.extend([(first, false)].into_iter().chain(ids.map(|id| (id.bits(), true))));
-        let mut has_enumerants = false;
-        self.code.extend(operands.iter().map(|word| {
-            has_enumerants |= matches!(word, Word::Enum(..));
-            word.encoded()
-        }));
-        if has_enumerants {
-            self.need_enumerants(operands);
+        let head = [(first, false)].into_iter().chain(ids.map(|id| (id.bits(), true)));
+        // A length that the compiler knows halves the work.
+        match *operands {
+            [] => self.write_few(head, []),
+            [a] => self.write_few(head, [a]),
+            [a, b] => self.write_few(head, [a, b]),
+            [a, b, c] => self.write_few(head, [a, b, c]),
+            [a, b, c, d] => self.write_few(head, [a, b, c, d]),
+            _ => self.write_many(head, operands),
         }
+    }
+
+    #[inline(always)]
+    fn write_few<const N: usize>(
+        &mut self,
+        head: impl Iterator<Item = (u32, bool)>,
+        operands: [Word; N],
+    ) {
+        self.code.extend_by_group(head.chain(operands.map(Word::encoded)));
+        if operands.iter().fold(false, |any, word| any | matches!(word, Word::Enum(..))) {
+            self.need_enumerants(&operands);
+        }
+    }
+
+    #[inline(never)]
+    fn write_many(&mut self, head: impl Iterator<Item = (u32, bool)>, operands: &[Word]) {
+        self.code.words.reserve(head.size_hint().0 + operands.len());
+        self.code.extend_by_group(head);
+        self.code.extend(operands.iter().map(|word| word.encoded()));
+        self.need_enumerants(operands);
     }
 
     /// The first word of an instruction that has this many more. It notes what that needs.

@@ -172,7 +172,13 @@ impl Emitter<'_> {
                 if shape == Some(Shape::Pointer(&Shape::Same)) {
                     let own =
                         self.values.get(argument).map_or(TypeId::I8, |lowered| lowered.pointee);
-                    pointee = Some(*shared_pointee.get_or_insert(pointee.unwrap_or(own)));
+                    let shared = *shared_pointee.get_or_insert(pointee.unwrap_or(own));
+                    let is_number = self.module.int_width(shared) > Some(1)
+                        || self.module.float_kind(shared).is_some();
+                    if !is_number && builtin.name.operation == Op::GroupAsyncCopy.into() {
+                        return Ok(None);
+                    }
+                    pointee = Some(shared);
                 }
                 operands.push(
                     self.id_operand(builtin.name.operation, shape, pointee, argument)?.into(),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use spv_ir::analysis::Cfg;
-use spv_ir::entity::SideTable;
+use spv_ir::entity::{IdSet, SideTable};
 use spv_ir::{
     BlockId, Body, Error, GlobalId, InstId, LocalTable, Op as Ir, Opcode, Result, TypeId, Value,
 };
@@ -80,11 +80,20 @@ impl Lowering<'_> {
         id: Ref,
     ) -> Result<(Ref, SmallVec<Lowered, 8>)> {
         let Signature { result: (result, _), parameters } = self.signature(function)?;
-        let types = parameters.iter().map(|&(ty, _)| ty);
-        out.push(
-            Op::Function,
-            &words![result, id, self.function_control(function), self.function_type(result, types)],
-        );
+        let ty = match self.module.signature_of(function) {
+            Some(it)
+                if !self.target.is_shader
+                    && !it
+                        .params
+                        .iter()
+                        .chain([&it.result])
+                        .any(|&ty| self.module.is_pointer(ty)) =>
+            {
+                self.ty(self.module.global(function).value_type)?
+            }
+            _ => self.function_type(result, parameters.iter().map(|&(ty, _)| ty)),
+        };
+        out.push(Op::Function, &words![result, id, self.function_control(function), ty]);
         let mut lowered = SmallVec::new();
         for &(ty, pointee) in &parameters {
             lowered.push(Lowered {
@@ -105,6 +114,7 @@ impl Lowering<'_> {
         body: &Body,
         debug: Option<RunInfo>,
     ) -> Result<LoweredFunction> {
+        body.fetch();
         let (function, values) = (Some(id), LocalTable::for_insts(body));
         let mut emitter = Emitter { function, values, ..Emitter::at_module_level(self, body) };
         let (start, out) = (fragment.mark(), &mut emitter.out);
@@ -161,13 +171,14 @@ struct Blocks<'e, 'a> {
 impl<'e, 'a> Blocks<'e, 'a> {
     fn new(emitter: &'e mut Emitter<'a>, result: Ref) -> Self {
         let body = emitter.body;
-        let (order, merges) = if body.block_count() == 1 {
-            (body.blocks().collect(), SideTable::new())
-        } else if emitter.cx.target.is_shader {
-            (emitter.with_marked_blocks(dominators_first(body, &Cfg::new(body))), SideTable::new())
-        } else {
-            let cfg = Cfg::new(body);
-            (dominators_first(body, &cfg), loops::merges(emitter.cx, body, &cfg))
+        let (order, merges) = match dominators_first(body) {
+            order if emitter.cx.target.is_shader => {
+                (emitter.with_marked_blocks(order), SideTable::new())
+            }
+            order => {
+                let merges = loops::merges(emitter.cx, body, &order);
+                (order, merges)
+            }
         };
         let mut labels = SideTable::with_len(body.block_count());
         for &block in &order {
@@ -212,7 +223,7 @@ impl<'e, 'a> Blocks<'e, 'a> {
             if Some(block) == body.entry() && body.may_hold(Opcode::Alloca) {
                 // SPIR-V wants variables before all else.
                 for inst in
-                    body.insts_of(block).filter(|&inst| body[inst].op.opcode() == Opcode::Alloca)
+                    body.insts_of(block).filter(|&inst| matches!(body[inst].op, Ir::Alloca { .. }))
                 {
                     self.step(inst, |blocks| blocks.emitter.variable(inst))?;
                 }
@@ -234,7 +245,7 @@ impl<'e, 'a> Blocks<'e, 'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn step(
         &mut self,
         inst: InstId,
@@ -347,14 +358,24 @@ impl<'e, 'a> Blocks<'e, 'a> {
 }
 
 /// The reachable blocks in the order of the input, if there each follows its dominators.
-fn dominators_first(body: &Body, cfg: &Cfg) -> Vec<BlockId> {
+fn dominators_first(body: &Body) -> Vec<BlockId> {
+    if body.block_count() == 1 {
+        return body.blocks().collect();
+    }
     // If each block follows a predecessor, a path of earlier blocks leads to it, and its
     // dominators are all on that path.
-    let mut placed = spv_ir::entity::IdSet::new();
-    let order: Vec<BlockId> = body.blocks().filter(|&block| cfg.is_reachable(block)).collect();
-    let is_sound = order.iter().enumerate().all(|(place, &block)| {
-        (place == 0 || cfg.predecessors(block).iter().any(|&other| placed.contains(other)))
-            && placed.insert(block)
-    });
-    if is_sound { order } else { cfg.reverse_postorder().to_vec() }
+    let (mut reached, mut passed) = (IdSet::from_iter(body.entry()), IdSet::new());
+    let mut order = Vec::with_capacity(body.block_count());
+    for block in body.blocks() {
+        if !reached.contains(block) {
+            passed.insert(block);
+            continue;
+        }
+        if body.successors(block).any(|next| passed.contains(next)) {
+            return Cfg::new(body).reverse_postorder().to_vec();
+        }
+        reached.extend(body.successors(block));
+        order.push(block);
+    }
+    order
 }

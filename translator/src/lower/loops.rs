@@ -20,22 +20,22 @@ pub struct LoopMerge {
 }
 
 /// By loop header.
-pub fn merges(cx: &Lowering, body: &Body, cfg: &Cfg) -> SideTable<BlockId, Option<LoopMerge>> {
+pub fn merges(
+    cx: &Lowering,
+    body: &Body,
+    reachable: &[BlockId],
+) -> SideTable<BlockId, Option<LoopMerge>> {
     let mut merges = SideTable::<BlockId, Option<LoopMerge>>::new();
     let control_of = |latch| {
         let node = cx.module.attachment(body.attachments[body.terminator(latch)?], "llvm.loop")?;
         Some((latch, control(cx, node)?))
     };
-    let latches: Vec<_> = cfg
-        .reverse_postorder()
-        .iter()
-        .copied()
-        .take_while(|_| !body.attachments.is_empty())
-        .filter_map(control_of)
-        .collect();
+    let blocks = reachable.iter().copied().take_while(|_| !body.attachments.is_empty());
+    let latches: Vec<_> = blocks.filter_map(control_of).collect();
     if latches.is_empty() {
         return merges;
     }
+    let cfg = &Cfg::new(body);
     let loops = Loops::new(cfg, &Dominators::new(cfg));
     let mut taken = IdSet::new();
     for (latch, control) in latches {

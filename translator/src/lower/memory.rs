@@ -113,7 +113,7 @@ impl Emitter<'_> {
     }
 
     /// Appends the operands that describe an access.
-    #[inline]
+    #[inline(always)]
     pub fn memory_operands(
         &self,
         operands: &mut Words,
@@ -121,7 +121,22 @@ impl Emitter<'_> {
         align: Option<Align>,
         volatile: bool,
     ) {
-        let attached = self.body.attachments[inst];
+        match (self.body.attachments[inst], align, volatile) {
+            (AttachmentsId::EMPTY, Some(align), false) => {
+                operands.push(MemoryAccess::ALIGNED.bits().into());
+                operands.push(alignment_word(align));
+            }
+            (attached, ..) => self.any_memory_operands(operands, attached, align, volatile),
+        }
+    }
+
+    fn any_memory_operands(
+        &self,
+        operands: &mut Words,
+        attached: AttachmentsId,
+        align: Option<Align>,
+        volatile: bool,
+    ) {
         let mut mask = MemoryAccess::empty();
         mask.set(MemoryAccess::VOLATILE, volatile);
         mask.set(MemoryAccess::ALIGNED, align.is_some());
@@ -194,7 +209,7 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check_writable(&self, pointer: Value) -> Result<()> {
         match self.module.address_space(self.type_of(pointer)) {
             Some(space::CONSTANT | space::INPUT) => {

@@ -3,7 +3,7 @@
 use spv_ir::{Error, FloatKind, Result, TypeId, Value};
 
 use super::emitter::Emitter;
-use crate::mapping::friendly::{Operation, Set};
+use crate::mapping::friendly::{Operation, Set, constant_string};
 use crate::mapping::memory::space;
 use crate::mapping::metadata::recorded_capabilities;
 use crate::mapping::signatures;
@@ -30,7 +30,11 @@ impl Emitter<'_> {
     ) -> Result<()> {
         let fault = match operation {
             Operation::Core(op)
-                if !signatures::is_arithmetic(op) || op == Op::Dot || op == Op::Select =>
+                if !signatures::is_arithmetic(op)
+                    || matches!(
+                        op,
+                        Op::Dot | Op::VectorTimesScalar | Op::Any | Op::All | Op::Select
+                    ) =>
             {
                 self.fault_of_constants(op, arguments)
                     .or_else(|| self.fault_of_types(op, result, arguments))
@@ -42,7 +46,11 @@ impl Emitter<'_> {
                 let fits = fields == Some(&[self.type_of(arguments[0]); 2]);
                 (!fits).then_some("must give a struct of two numbers like its operands")
             }
-            Operation::Extended(Set::Printf, _) if result != TypeId::VOID => Some("gives nothing"),
+            Operation::Extended(Set::Printf, _) => {
+                let format = arguments.first().and_then(|&it| constant_string(self.module, it));
+                (result != TypeId::VOID || format.is_none())
+                    .then_some("takes a constant string, and gives nothing")
+            }
             Operation::Extended(Set::OpenCl, number)
                 if let Some(op) = Cl::from_u32(number)
                     && let fault @ Some(_) = (self.fault_of_lanes(op, result, arguments))
@@ -231,7 +239,14 @@ impl Emitter<'_> {
                     "both asks for unrolling and forbids it",
                 )
             }
-            Op::Dot => (module.vector_len(type_at(0)?).is_some(), "needs vectors"),
+            Op::Dot | Op::VectorTimesScalar | Op::Any | Op::All => {
+                let first = type_at(0)?;
+                (
+                    module.vector_len(first).is_some()
+                        || signatures::is_foreign_number(module, first),
+                    "needs a vector",
+                )
+            }
             _ if grammar::info(op).class == Class::Group && self.has_bfloat(result, arguments) => {
                 (false, NO_BFLOAT)
             }

@@ -51,9 +51,7 @@ impl<'a, Own: Fn(Ref) -> Reach> Graph<'a, Own> {
         let mut work: Vec<(Ref, bool)> = kernels.iter().map(|&id| (id, false)).collect();
         while let Some((id, is_ready)) = work.pop() {
             if is_ready {
-                // A function's code names the function itself.
-                let is_known =
-                    |used: &Ref| *used == id || matches!(self.summaries.get(used), Some(Some(_)));
+                let is_known = |used: &Ref| matches!(self.summaries.get(used), Some(Some(_)));
                 let reach = self.used_by(id).iter().all(is_known).then(|| self.walk(id));
                 self.summaries.insert(id, reach.filter(|it| it.variables.len() <= MOST_SUMMARISED));
             } else if self.summaries.try_insert(id, None).is_ok() {

@@ -14,6 +14,7 @@ use super::function::LoweredFunction;
 use crate::TargetEnv;
 use crate::mapping::callees::Builtin;
 use crate::mapping::friendly::{Operation, Set};
+use crate::mapping::signatures::Shape;
 use crate::mapping::{metadata, signatures};
 use crate::spirv::grammar::{self, Class};
 use crate::spirv::spec::{Capability, Op};
@@ -32,7 +33,13 @@ impl Emitter<'_> {
                 Load | Store | Select | SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat,
             ) => true,
             Operation::Core(op) if builtin.shapes.is_some() => {
+                // Further operands are left open by the signature.
+                let has_more = |shapes: &[Shape]| {
+                    shapes.last() == Some(&Shape::More) && arguments.len() + 1 >= shapes.len()
+                };
                 grammar::info(op).class == Class::Image
+                    || grammar::info(op).class == Class::Group
+                        && builtin.shapes.is_some_and(has_more)
                     || grammar::info(op).class == Class::Group
                         && self.module.is_pointer(builtin.result)
                     || is_foreign(builtin.result)
@@ -49,7 +56,8 @@ impl Emitter<'_> {
     /// Has the function validated if it decorates what must be a pointer, from this note on.
     pub fn note_decorations(&mut self, first: usize) {
         self.needs_validation |= instructions(&self.out.notes.words[first..]).any(|(op, words)| {
-            op == Op::Decorate && spirv::looks_into_functions(u32::from_le_bytes(words[2]))
+            matches!(op, Op::Decorate | Op::DecorateId)
+                && spirv::looks_into_functions(u32::from_le_bytes(words[2]))
         });
     }
 }

@@ -24,10 +24,11 @@ pub fn to_bytes(words: &[u32]) -> Vec<u8> {
 }
 
 /// A literal string as words, with its closing zero.
-pub fn string_words(text: &[u8]) -> impl Iterator<Item = u32> {
+pub fn string_words(text: &[u8]) -> impl ExactSizeIterator<Item = u32> {
     let (whole, rest) = text.as_chunks::<4>();
     let last = rest.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte));
-    whole.iter().map(|&bytes| u32::from_le_bytes(bytes)).chain([last])
+    (0..whole.len() + 1)
+        .map(move |at| whole.get(at).map_or(last, |&bytes| u32::from_le_bytes(bytes)))
 }
 
 /// The literal string that these words start with, and the words after it.

@@ -37,7 +37,7 @@ pub use profile::*;
 pub use rspirv::spirv as spec;
 pub use specialize::*;
 pub use validate::Violation;
-pub(crate) use validate::{has_constant_form, looks_into_functions};
+pub(crate) use validate::{has_constant_form, has_null, looks_into_functions};
 pub use version::*;
 pub use views::*;
 

@@ -325,6 +325,13 @@ impl Module {
         self.definition(id)?.as_type()
     }
 
+    /// The text of an `OpString`.
+    pub fn string(&self, id: Id) -> Option<Vec<u8>> {
+        Some(
+            super::split_string(self.definition(id).filter(|it| it.is(Op::String))?.arguments())?.0,
+        )
+    }
+
     pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
         self.top_level_of([Op::Function]).map(Function)
     }

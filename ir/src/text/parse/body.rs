@@ -339,10 +339,24 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// A value whose type is known.
+    #[inline(never)]
     pub fn value(&mut self, written: Written) -> Result<Value> {
         if self.lex.peek() != b'%' {
             return self.constant(written.ty);
         }
+        // The usual operand needs no call, and so no frame on the stack.
+        if let Some((number, len)) = self.lex.peek_few_digits(1)
+            && let Some(local) = self.scratch.locals.numbered.get_dense(number)
+            && written == local.ty.into()
+            && self.lex.pass_plainly(len)
+        {
+            return Ok(local.value);
+        }
+        self.local(written)
+    }
+
+    #[inline(never)]
+    fn local(&mut self, written: Written) -> Result<Value> {
         let (at, name) = (self.lex.offset(), self.lex.name()?);
         match self.scratch.locals.get(name) {
             Some(local) if local.ty == written.ty => {

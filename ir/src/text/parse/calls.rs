@@ -11,6 +11,9 @@ use crate::{
     Symbol, TypeId, Value,
 };
 
+/// More than this many would not stay in the processor's cache.
+const MOST_HEADS: usize = 896;
+
 #[derive(Clone, Copy)]
 enum Callee<'a> {
     Global(GlobalId),
@@ -86,6 +89,9 @@ impl<'a> Parser<'a, '_> {
         }
         let head = self.new_call_head()?;
         if matches!(head.callee, Callee::Global(_)) && self.lex.since(start) == text {
+            if self.scratch.call_heads.len() == MOST_HEADS {
+                self.scratch.call_heads.clear();
+            }
             self.scratch.call_heads.insert(text, Head { at: head.at - at, ..head });
         }
         Ok(head)

@@ -308,7 +308,7 @@ impl Parser<'_, '_> {
     /// `, align N`, if that is next. Old text has `align 0` for none.
     #[inline(always)]
     fn trailing_align(&mut self) -> Result<Option<Align>> {
-        if let [b',', b' ', b'a', b'l', b'i', b'g', b'n', b' ', b'1'..=b'9', ..] = self.lex.rest {
+        if let Some([b'1'..=b'9', ..]) = self.lex.rest.strip_prefix(b", align ") {
             self.lex.advance(8);
         } else if !self.goes_on()
             || self.lex.expect_word("align").map(|()| self.lex.eat_word("0"))?

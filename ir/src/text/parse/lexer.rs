@@ -7,7 +7,7 @@ use nom::Parser;
 use nom::bytes::complete::take_while;
 
 use crate::model::checked_name;
-use crate::text::is_name_byte;
+use crate::text::{byte_set, is_name_byte};
 use crate::{Error, Location, Result};
 
 /// Holds the strings that had escapes, so that all strings can be borrowed alike.
@@ -67,6 +67,12 @@ fn run_of(text: &[u8], wanted: impl Fn(u8) -> bool) -> &[u8] {
     take_while::<_, _, ()>(wanted).parse(text).map_or(&[], |(_, run)| run)
 }
 
+/// Whether a byte may start white space or a comment.
+static STARTS_SPACE: [bool; 256] = byte_set!(0..=b' ' | b';' | b'/');
+
+/// Whether a byte starts a token that cannot go on with a type, as `addrspace` would.
+static STARTS_VALUE: [bool; 256] = byte_set!(b'%' | b'@' | b'<' | b'-' | b'0'..=b'9' | b'b'..=b'z');
+
 /// The length of the comment that `text` starts with.
 pub fn comment_len(text: &[u8]) -> Option<usize> {
     match text {
@@ -113,17 +119,43 @@ impl<'a> Lexer<'a> {
             rest = after;
         }
         self.rest = rest;
-        if matches!(rest, [..=b' ' | b';' | b'/', ..]) {
+        if rest.first().is_some_and(|&byte| STARTS_SPACE[usize::from(byte)]) {
             self.skip_space();
         }
     }
 
+    /// As [`Lexer::advance`], but only in the usual cases, and never before a suffix of a type.
+    #[inline(always)]
+    pub fn pass_plainly(&mut self, len: usize) -> bool {
+        self.rest = match &self.rest[len..] {
+            rest @ [b',' | b')', ..] => rest,
+            [b' ', rest @ ..] | [b'\n', b' ', b' ', rest @ ..]
+                if rest.first().is_some_and(|&byte| STARTS_VALUE[usize::from(byte)]) =>
+            {
+                rest
+            }
+            _ => return false,
+        };
+        true
+    }
+
+    #[inline(never)]
     fn skip_space(&mut self) {
+        match self.rest {
+            [b'\n', b' ', b' ', next @ ..] if matches!(next, [b'%' | b'a'..=b'z', ..]) => {
+                self.rest = next
+            }
+            _ => self.skip_any_space(),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_any_space(&mut self) {
         let mut rest = self.rest;
         loop {
             rest = match rest {
-                [b'\n', b' ', b' ', b'%' | b'a'..=b'z', ..] => return self.rest = &rest[3..],
-                [b' ', b' ', after @ ..] | [b' ' | b'\n' | b'\r' | b'\t' | 0, after @ ..] => after,
+                _ if let Some(after) = rest.strip_prefix(&[b' '; 8]) => after,
+                [b' ' | b'\n' | b'\r' | b'\t' | 0, after @ ..] => after,
                 _ => match comment_len(rest) {
                     Some(len) => &rest[len..],
                     None => break,
@@ -190,19 +222,26 @@ impl<'a> Lexer<'a> {
     /// The number that starts `skip` bytes on, with the length up to its end.
     #[inline(always)]
     pub fn peek_digits(&self, skip: usize) -> Option<(u64, usize)> {
-        const ONES: u64 = u64::MAX / 0xff;
-        // Eight bytes at once: a loop's end would be mispredicted for most numbers.
-        if let Some(bytes) = self.rest.get(skip..).and_then(<[u8]>::first_chunk)
-            && let values = u64::from_le_bytes(*bytes) ^ (ONES * 0x30)
-            && let others = (values.wrapping_add(ONES * 0x76) | values) & (ONES * 0x80)
-            && let len @ 1..8 = others.trailing_zeros() / 8
-        {
-            let digits = values << (64 - 8 * len);
-            let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
-            let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
-            return Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, skip + len as usize));
+        match self.peek_few_digits(skip) {
+            Some((number, len)) => Some((number.into(), len)),
+            None => self.peek_many_digits(skip),
         }
-        self.peek_many_digits(skip)
+    }
+
+    /// Up to seven digits at once: a loop's end would be mispredicted for most numbers.
+    #[inline(always)]
+    pub fn peek_few_digits(&self, skip: usize) -> Option<(u32, usize)> {
+        const ONES: u64 = u64::MAX / 0xff;
+        let values = u64::from_le_bytes(*self.rest.get(skip..)?.first_chunk()?) ^ (ONES * 0x30);
+        let others = (values.wrapping_add(ONES * 0x76) | values) & (ONES * 0x80);
+        if others == 0 || others & 0x80 != 0 {
+            return None;
+        }
+        let len = others.trailing_zeros() / 8;
+        let digits = values << (64 - 8 * len);
+        let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+        let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+        Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32, skip + len as usize))
     }
 
     #[inline(never)]
@@ -291,10 +330,19 @@ impl<'a> Lexer<'a> {
     /// A name, with the sigil that the lexer stands at.
     #[inline(always)]
     pub fn name(&mut self) -> Result<Name<'a>> {
-        if self.peek_second().is_ascii_digit() {
-            return self.number_after(1).map(Name::Number);
+        if !self.peek_second().is_ascii_digit() {
+            return self.text_name().map(Name::Text);
         }
-        self.text_name().map(Name::Text)
+        let Some((number, len)) = self.peek_few_digits(1) else {
+            return self.long_number().map(Name::Number);
+        };
+        self.advance(len);
+        Ok(Name::Number(number))
+    }
+
+    #[cold]
+    fn long_number(&mut self) -> Result<u32> {
+        self.number_after(1)
     }
 
     /// A name that is no number, with the sigil that the lexer stands at.

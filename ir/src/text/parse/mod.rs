@@ -126,7 +126,9 @@ fn read_definitions<'a>(
     });
     let work = scope.source.len() / INSTRUCTION_BYTES;
     parallel::map(work, jobs.collect(), Scratch::default, |scratch, items| {
-        let mut found = Definitions::default();
+        let count = items.iter().filter(|it| matches!(it.kind, ItemKind::Definition)).count();
+        let (globals, headers) = (Vec::with_capacity(count), Vec::with_capacity(count));
+        let mut found = Definitions { globals, headers, ..Definitions::default() };
         let mut parser = Parser::new(module, scope, scratch);
         for item in items {
             if let Err(error) = parser.definition(item, &mut found) {
@@ -146,7 +148,10 @@ fn read_bodies<'a>(
     let read = |module: &Module, scratch: &mut Scratch<'a>, header: &Header<'a>, taken: &[_]| {
         let mut parser = Parser::new(module, scope, scratch);
         let body = parser.body(header, taken).map(Box::new);
-        Ok::<_, Error>((body.map_err(|error| module.blame_global(error, header.id))?, parser.uses))
+        let EarlyUses { blocks, personality, .. } = parser.uses;
+        let uses =
+            (!blocks.is_empty() || personality.is_some()).then(|| Box::new((blocks, personality)));
+        Ok::<_, Error>((body.map_err(|error| module.blame_global(error, header.id))?, uses))
     };
     let work = headers.iter().map(|header| header.text.rest.len() / INSTRUCTION_BYTES).sum();
     let bodies = parallel::try_map(work, headers.to_vec(), Scratch::default, |s, header| {
@@ -154,9 +159,10 @@ fn read_bodies<'a>(
     });
     for (header, (body, uses)) in headers.iter().zip(bodies?) {
         module.set_body(header.id, body);
-        block_uses.extend(uses.blocks);
+        let Some((blocks, personality)) = uses.map(|it| *it) else { continue };
+        block_uses.extend(blocks);
         if let Some(function) = module.global_mut(header.id).as_function_mut() {
-            function.personality = function.personality.or(uses.personality);
+            function.personality = function.personality.or(personality);
         }
     }
     // Few functions have a block's address taken. Reading those again spares all the others from

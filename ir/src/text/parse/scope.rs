@@ -29,11 +29,14 @@ impl<T> Default for Numbered<T> {
 impl<T: Copy> Numbered<T> {
     #[inline(always)]
     pub fn get(&self, number: u32) -> Option<T> {
-        match self.dense.get(number as usize) {
-            Some(&Some(value)) => Some(value),
-            _ if self.sparse.is_empty() => None,
-            _ => self.sparse.get(&number).copied(),
-        }
+        let is_sparse = || !self.sparse.is_empty();
+        self.get_dense(number).or_else(|| is_sparse().then(|| self.sparse.get(&number).copied())?)
+    }
+
+    /// May miss a number that is far beyond the others.
+    #[inline(always)]
+    pub fn get_dense(&self, number: u32) -> Option<T> {
+        *self.dense.get(number as usize)?
     }
 
     /// `bound` is the size of the text, so that a lone huge number costs no memory.

@@ -60,18 +60,30 @@ impl Parser<'_, '_> {
         Ok(ty.into())
     }
 
+    /// The usual types need no call, and so no frame on the stack.
+    #[inline(never)]
     fn any_type(&mut self) -> Result<Written> {
-        let common = match self.lex.rest {
-            [b'<', lanes @ ..] => common_vector(self.module, lanes),
-            text => common_scalar(text),
-        };
-        let base = match common {
-            Some((ty, len)) => {
-                self.lex.advance(len);
-                ty.into()
-            }
-            None => self.base_type()?,
-        };
+        let text = self.lex.rest;
+        if let [b'<', ..] = text {
+            return self.vector_type();
+        }
+        match common_scalar(text) {
+            Some((ty, len)) if self.lex.pass_plainly(len) => Ok(ty.into()),
+            _ => self.rare_type(),
+        }
+    }
+
+    #[inline(never)]
+    fn vector_type(&mut self) -> Result<Written> {
+        match common_vector(self.module, &self.lex.rest[1..]) {
+            Some((ty, len)) if self.lex.pass_plainly(len) => Ok(ty.into()),
+            _ => self.rare_type(),
+        }
+    }
+
+    #[inline(never)]
+    fn rare_type(&mut self) -> Result<Written> {
+        let base = self.base_type()?;
         self.with_suffixes(base)
     }
 
@@ -83,7 +95,6 @@ impl Parser<'_, '_> {
         }
     }
 
-    #[inline(never)]
     fn base_type(&mut self) -> Result<Written> {
         let ty = match self.lex.peek() {
             b'%' => return self.named_type(),

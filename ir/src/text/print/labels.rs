@@ -46,6 +46,7 @@ pub struct Labels(LocalTable<u32>);
 
 impl Labels {
     pub fn assign(&mut self, body: &Body) {
+        body.fetch();
         self.0.clear();
         let params = (0..body.params().len() as u32).map(Value::param);
         let code = body.blocks().flat_map(|block| {
@@ -67,7 +68,7 @@ impl Writer<'_> {
     /// A name without its sigil, given what [`tell_apart`] said of it.
     #[inline]
     pub fn label(&mut self, name: &[u8], number: u32) -> &mut Self {
-        if name.is_empty() { self.number(number) } else { self.name(&suffixed(name, number)) }
+        if name.is_empty() { self.serial(number) } else { self.name(&suffixed(name, number)) }
     }
 
     /// A parameter, a result or a block of the function that is being written, without its sigil.

@@ -95,7 +95,7 @@ impl Writer<'_> {
             0 if self.module.node(id).kind == NodeKind::Expression => {
                 self.dwarf_expression(self.module.node(id))
             }
-            number => self.put("!").number(number),
+            number => self.put("!").serial(number),
         }
     }
 

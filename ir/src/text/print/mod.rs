@@ -201,6 +201,24 @@ impl<'m> Writer<'m> {
         self
     }
 
+    /// The number of a value or a node. These are most of the text, so all digits are made at once.
+    #[inline]
+    fn serial(&mut self, number: u32) -> &mut Self {
+        if number >= 100_000_000 {
+            return self.number(number);
+        }
+        let fours = u64::from(number / 10_000) | u64::from(number % 10_000) << 32;
+        let hundreds = ((fours * 10_486) >> 20) & 0x0000_007f_0000_007f;
+        let pairs = hundreds | (fours - 100 * hundreds) << 16;
+        let tens = ((pairs * 103) >> 10) & 0x000f_000f_000f_000f;
+        let digits = tens | (pairs - 10 * tens) << 8;
+        let zeros = (digits | 1 << 56).trailing_zeros() / 8;
+        let end = self.out.len() + 8 - zeros as usize;
+        self.put(((digits | u64::from_le_bytes([b'0'; 8])) >> (8 * zeros)).to_le_bytes());
+        self.out.truncate(end);
+        self
+    }
+
     fn hexadecimal(&mut self, bits: u128, digits: usize) -> &mut Self {
         let digit = |place: usize| b"0123456789ABCDEF"[(bits >> (4 * place)) as usize % 16];
         self.out.extend((0..digits).rev().map(digit));
@@ -223,6 +241,10 @@ impl<'m> Writer<'m> {
 
     /// Writes `\XX` for each byte that is not `plain`.
     fn escaped(&mut self, text: &[u8], plain: impl Fn(u8) -> bool) -> &mut Self {
+        // A test with no early end is made for many bytes at a time.
+        if text.iter().fold(true, |all, &byte| all & plain(byte)) {
+            return self.put(text);
+        }
         for run in text.split_inclusive(|&byte| !plain(byte)) {
             self.put(run);
             if let Some(odd) = self.out.pop_if(|last| !plain(*last)) {
@@ -242,5 +264,18 @@ impl<'m> Writer<'m> {
         let is_bare = name.first().is_some_and(|first| !first.is_ascii_digit())
             && name.iter().all(|&byte| is_name_byte(byte) && byte != b'$');
         if is_bare { self.put(name) } else { self.string(name) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_serial_number_has_its_decimal_digits() {
+        let module = crate::Module::new();
+        let edges = (0..10).flat_map(|power| [10_u32.pow(power) - 1, 10_u32.pow(power)]);
+        let numbers = || edges.clone().chain((0..10_000).map(|it| it * 10_001));
+        let text =
+            super::snippet(&module, |out| numbers().for_each(|it| _ = out.serial(it).put(" ")));
+        assert_eq!(text, numbers().map(|it| format!("{it} ")).collect::<String>().into_bytes());
     }
 }

@@ -244,6 +244,7 @@ impl<'m> Uses<'m> {
     }
 
     fn body(&mut self, body: &Body) {
+        body.fetch();
         for inst in body.insts() {
             self.ty(body[inst].ty);
             body.operands(inst).iter().for_each(|&operand| self.value(operand));

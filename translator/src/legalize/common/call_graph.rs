@@ -9,7 +9,7 @@ use crate::mapping::friendly::PREFIX;
 use crate::mapping::mangling;
 
 /// What one function does with functions, and with its stack.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Uses {
     /// The direct calls that fit their callee, in order.
     pub calls: Vec<(InstId, GlobalId)>,
@@ -22,9 +22,17 @@ pub struct Uses {
     pub late_allocas: Vec<InstId>,
 }
 
+static NO_USES: Uses = Uses {
+    calls: Vec::new(),
+    misfits: Vec::new(),
+    indirect_calls: Vec::new(),
+    addresses: Vec::new(),
+    late_allocas: Vec::new(),
+};
+
 pub struct CallGraph {
     pub defined: Vec<GlobalId>,
-    pub uses: SideTable<GlobalId, Uses>,
+    uses: SideTable<GlobalId, Option<Box<Uses>>>,
     /// In the order of their first use.
     pub address_taken: Vec<GlobalId>,
     edges: Graph<GlobalId>,
@@ -33,19 +41,23 @@ pub struct CallGraph {
 impl CallGraph {
     pub fn of(module: &Module) -> Result<Self> {
         let mut functions = Mentions::of(module, |id| module.global(id).as_function().is_some());
-        let surveyed =
-            module.map_bodies(|| (), |(), id, body| Ok((id, survey(module, &functions, body))))?;
+        let surveyed = module.map_bodies(
+            || (),
+            |(), id, body| {
+                let found = survey(module, &functions, body);
+                Ok((id, (found != NO_USES).then(|| Box::new(found))))
+            },
+        )?;
         let mut uses = SideTable::with_len(module.global_count());
         let (mut defined, mut edges, mut address_taken) = (Vec::new(), Vec::new(), Vec::new());
         for (id, found) in surveyed {
-            edges.extend(found.calls.iter().map(|&(_, callee)| (id, callee)));
-            if let Some(body) = module.body(id) {
-                for &(inst, position) in &found.addresses {
-                    functions.take(module, body.operands(inst)[position], &mut address_taken);
-                }
-            }
             defined.push(id);
-            uses[id] = found;
+            let (Some(found), Some(body)) = (found, module.body(id)) else { continue };
+            edges.extend(found.calls.iter().map(|&(_, callee)| (id, callee)));
+            for &(inst, position) in &found.addresses {
+                functions.take(module, body.operands(inst)[position], &mut address_taken);
+            }
+            uses[id] = Some(found);
         }
         for id in module.globals().into_iter().filter(|&id| !is_for_llvm(module, id)) {
             for operand in module.global(id).operands() {
@@ -54,6 +66,10 @@ impl CallGraph {
         }
         let edges = Graph::from_edges(module.global_count(), None, &edges);
         Ok(Self { defined, uses, address_taken, edges })
+    }
+
+    pub fn uses(&self, function: GlobalId) -> &Uses {
+        self.uses[function].as_deref().unwrap_or(&NO_USES)
     }
 
     pub fn is_called(&self, function: GlobalId) -> bool {
@@ -72,11 +88,12 @@ impl CallGraph {
     }
 
     pub fn any(&self, has_work: impl Fn(&Uses) -> bool) -> bool {
-        self.defined.iter().any(|&id| has_work(&self.uses[id]))
+        self.defined.iter().any(|&id| has_work(self.uses(id)))
     }
 }
 
 fn survey(module: &Module, functions: &Mentions, body: &Body) -> Uses {
+    body.fetch();
     let mut uses = Uses::default();
     let mut named_callees = 0;
     let has_work = body.may_hold(Opcode::Call) || body.may_hold(Opcode::Alloca);

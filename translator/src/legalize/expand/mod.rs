@@ -36,6 +36,7 @@ pub fn expand_instructions(
 ) -> Result<()> {
     let helpers = Helpers::new(module);
     module.edit_bodies(wants, |module, _, body| {
+        body.fetch();
         let mut replacements = Replacements::new();
         let mut next = 0;
         while let Some(inst) = (next..body.inst_count())

@@ -168,7 +168,7 @@ pub fn wrap_called(module: &mut Module, _: &Target, graph: &CallGraph) -> Result
     for &caller in &graph.defined {
         let holder = bodies[caller].unwrap_or(caller);
         let Some(mut body) = module.take_body(holder) else { continue };
-        for &(call, callee) in &graph.uses[caller].calls {
+        for &(call, callee) in &graph.uses(caller).calls {
             if let Some(inner) = bodies[callee] {
                 let arguments = module.call_arguments(&body, call).to_vec();
                 redirect(module, &mut body, call, inner, &arguments);

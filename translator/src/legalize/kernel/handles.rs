@@ -48,7 +48,10 @@ pub fn recover_handles(module: &mut Module) -> Result<()> {
         if handles.try_insert(node, ty).is_err() {
             continue;
         }
-        let users = if crossed.insert(node.0) { calls.predecessors(node.0) } else { &[] };
+        let is_inner =
+            matches!(node.1, Place::Value(it) | Place::Behind(it) if it.as_param().is_none());
+        let users =
+            if !is_inner && crossed.insert(node.0) { calls.predecessors(node.0) } else { &[] };
         for &id in [&node.0].into_iter().chain(users).filter(|&&id| reached.insert(id)) {
             let Some(body) = module.body(id) else { continue };
             for (first, second) in body.insts().flat_map(|inst| links(module, id, body, inst)) {

@@ -37,7 +37,13 @@ pub fn regularize(module: &mut Module, target: &Target) -> Result<()> {
     expand_instructions(
         module,
         |_| true,
-        |module, body, inst| rules.fault(module, body, inst).is_some(),
+        |module, body, inst| {
+            let is_access = matches!(
+                body[inst].op,
+                Op::Load(_) | Op::Store(_) | Op::Alloca { .. } | Op::Call(_)
+            );
+            !is_access && rules.fault(module, body, inst).is_some()
+        },
         |b, helpers, inst, operands| match rules.fault(b.module, b.body, inst) {
             Some(fault) => mend(b, helpers, fault, inst, operands),
             None => Ok(None),

@@ -5,7 +5,7 @@ use spv_ir::entity::SideTable;
 use spv_ir::{Field, GlobalId, Md, Node, NodeId, NodeKind};
 
 use super::classes::{Class, Fact, TYPES};
-use super::{Instruction, Reader, constant, number, text};
+use super::{Instruction, Reader, constant, number};
 use crate::lift::Meaning;
 use crate::mapping::debug::{
     DEFAULT_LANGUAGE, DEFINE_MACRO, DEFINITION_SP_FLAG, DebugOp, Dialect, EXCLUSIVE_FLAGS, FLAGS,
@@ -90,7 +90,7 @@ impl<'a> Reader<'_, 'a> {
                         it.rest() == [1] && constant(self.spirv, 1).is_none();
                 }
                 DebugOp::BuildIdentifier => {
-                    let digits = text(self.spirv, it.word(Slot::Name)).unwrap_or_default();
+                    let digits = self.spirv.string(it.word(Slot::Name)).unwrap_or_default();
                     let identifier = String::from_utf8_lossy(&digits).parse().unwrap_or(0);
                     extras.1.push((Field::DwoId, self.size(identifier)));
                 }
@@ -308,7 +308,7 @@ impl<'a> Reader<'_, 'a> {
         } else {
             it
         };
-        let name = text(self.spirv, it.word(Slot::Name)).filter(|name| !name.is_empty());
+        let name = self.spirv.string(it.word(Slot::Name)).filter(|name| !name.is_empty());
         let is_declaration =
             it.rest().get(MODULE_STRINGS.len()).is_some_and(|&word| it.decode(word) != 0);
         let mut fields = vec![
@@ -409,7 +409,7 @@ impl<'a> Reader<'_, 'a> {
         );
         self.lists.list(self.first_unit.node, Field::Macros, Some(file));
         let kind = if it.op == DebugOp::Define { DEFINE_MACRO } else { UNDEFINE_MACRO };
-        let value = it.rest().first().and_then(|&id| text(self.spirv, id)).unwrap_or_default();
+        let value = it.rest().first().and_then(|&id| self.spirv.string(id)).unwrap_or_default();
         let value = Some(value.trim_ascii_start()).filter(|value| !value.is_empty());
         vec![
             (Field::Type, Md::Number(kind)),

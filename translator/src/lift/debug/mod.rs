@@ -84,10 +84,6 @@ fn constant(spirv: &spirv::Module, id: Id) -> Option<u64> {
     spirv.value(id)?.constant_bits()
 }
 
-fn text(spirv: &spirv::Module, id: Id) -> Option<Vec<u8>> {
-    Some(split_string(spirv.definition(id).filter(|it| it.is(Op::String))?.arguments())?.0)
-}
-
 /// What functions need to know of the module's debug info.
 #[derive(Clone, Default)]
 pub struct DebugInfo {
@@ -304,7 +300,7 @@ impl<'l, 'a> Reader<'l, 'a> {
     }
 
     fn string(&self, id: Id) -> Md {
-        let text = text(self.spirv, id).filter(|text| !text.is_empty());
+        let text = self.spirv.string(id).filter(|text| !text.is_empty());
         text.map_or(Md::Null, |text| self.module.md_string(text))
     }
 
@@ -323,7 +319,7 @@ impl<'l, 'a> Reader<'l, 'a> {
         }
         let source = self.instruction(id).filter(|it| it.op == DebugOp::Source);
         let name = source.map_or(id, |it| it.word(Slot::Name));
-        let path = text(self.spirv, name).filter(|path| !path.is_empty())?;
+        let path = self.spirv.string(name).filter(|path| !path.is_empty())?;
         let file = self.path(path, source.and_then(|it| self.checksum(it)));
         self.info.to_mut().files.extend([(id, file), (name, file)]);
         Some(file)
@@ -331,9 +327,11 @@ impl<'l, 'a> Reader<'l, 'a> {
 
     fn checksum(&self, source: Instruction) -> Option<(usize, Vec<u8>)> {
         let (kind, mut digits) = match *source.rest() {
-            [kind, digits, ..] => (constant(self.spirv, kind)? as usize, text(self.spirv, digits)?),
+            [kind, digits, ..] => {
+                (constant(self.spirv, kind)? as usize, self.spirv.string(digits)?)
+            }
             [content] => {
-                let content = text(self.spirv, content)?;
+                let content = self.spirv.string(content)?;
                 let mut parts =
                     content.strip_prefix(CHECKSUM_PREFIX.as_bytes())?.split(|&it| it == b':');
                 let name = parts.next()?;

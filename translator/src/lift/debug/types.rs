@@ -4,7 +4,7 @@ use spv_ir::{Field, Md, NodeKind, TypeId};
 
 use super::classes::{Class, Fact, TYPES};
 use super::entities::Fields;
-use super::{Instruction, Reader, constant, number, text};
+use super::{Instruction, Reader, constant, number};
 use crate::lift::Meaning;
 use crate::mapping::debug::{
     COMPOSITES, DebugOp, Dialect, ENCODINGS, FLAGS, POINTERS, QUALIFIERS, Slot, VECTOR_FLAG, flag,
@@ -211,7 +211,7 @@ impl<'a> Reader<'_, 'a> {
     fn enumerators(&mut self, it: Instruction) -> Md {
         let enumerator = |pair: &[Id; 2]| {
             let value = self.module.const_bits(TypeId::I64, constant(self.spirv, pair[0])?);
-            let name = self.module.md_string(text(self.spirv, pair[1])?);
+            let name = self.module.md_string(self.spirv.string(pair[1])?);
             let fields = [(Field::Name, name), (Field::Value, Md::Value(value))];
             Some(Md::Node(self.add(NodeKind::Enumerator, &fields)))
         };
@@ -248,7 +248,9 @@ impl<'a> Reader<'_, 'a> {
             // Khronos's translator swaps these two numbers, so the operands tell which it is.
             DebugOp::TemplateTemplate | DebugOp::TemplatePack => {
                 let second = it.operands.get(1).copied().unwrap_or(0);
-                match text(self.spirv, second)
+                match self
+                    .spirv
+                    .string(second)
                     .filter(|_| it.dialect != Dialect::First || it.op == DebugOp::TemplateTemplate)
                 {
                     Some(name) => tagged(tag::TEMPLATE_TEMPLATE, self.module.md_string(name)),

@@ -82,7 +82,7 @@ impl<'a> Linker<'a> {
             debug: Fragment::new(Origin::UNKNOWN),
             decls: SideTable::new(),
             globals: SideTable::with_len(cx.module.global_count()),
-            numbers: Vec::new(),
+            numbers: vec![0; 2],
             bound: 1,
             debug_base: 0,
             sections: Sections::default(),

@@ -1,6 +1,5 @@
 //! Numbers each id at its first use, after placing all that its declaration uses.
 
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -171,8 +170,8 @@ impl<'a> Linker<'a> {
         self.resolve(id)?;
         let Some(slot) = self.slot(id) else { return Ok(0) };
         let (number, is_traced) = (slot.id, slot.is_traced);
-        if let Some(user) =
-            user.filter(|&user| is_traced && slot.last_user.replace(user) != Some(user))
+        if let Some(user) = user
+            .filter(|&user| is_traced && slot.last_user.replace(user) != Some(user) && user != id)
         {
             self.uses.entry(user).or_default().push(id);
         }
@@ -187,43 +186,38 @@ impl<'a> Linker<'a> {
         base: Id,
         user: Option<Ref>,
     ) -> Result<()> {
+        self.numbers[..2].copy_from_slice(&[base, self.debug_base]);
         let mut start = part.start;
-        while let Some((at, id)) = self.overwrite_known(code, start..part.end, base) {
+        while let Some((at, id)) = overwrite_known(code, start..part.end, &self.numbers) {
             code.words[at] = self.learn(id, user)?.to_le_bytes();
             start = at + 1;
         }
         Ok(())
     }
 
-    /// Stops at the first id whose number is not in the table.
-    #[inline(never)]
-    fn overwrite_known(
-        &self,
-        code: &mut Code,
-        part: Range<usize>,
-        base: Id,
-    ) -> Option<(usize, Ref)> {
-        let (words, numbers) = (&mut code.words[..part.end], &self.numbers[..]);
-        for at in code.ids.from(part.start) {
-            let word = words.get_mut(at)?;
-            let Some(id) = Ref::from_bits(u32::from_le_bytes(*word)) else { continue };
-            // Which kind of id comes next cannot be guessed, so no branch depends on it.
-            let counted = select_unpredictable(id.is_local(), base, self.debug_base);
-            let known = numbers.get(id.slot()).copied().unwrap_or(0);
-            match select_unpredictable(id.slot() == 0, counted.wrapping_add(id.index()), known) {
-                0 => return Some((at, id)),
-                number => *word = number.to_le_bytes(),
-            }
-        }
-        None
-    }
-
     fn learn(&mut self, id: Ref, user: Option<Ref>) -> Result<Id> {
-        let number = self.number(id.bits(), 0, user)?;
+        let number = self.number(id.bits(), self.numbers[0], user)?;
         if self.slot(id).is_some_and(|slot| !slot.is_traced) {
-            self.numbers.resize(self.numbers.len().max(id.slot() + 1), 0);
-            self.numbers[id.slot()] = number;
+            let (place, _) = id.slot();
+            self.numbers.resize(self.numbers.len().max(place + 1), 0);
+            self.numbers[place] = number;
         }
         Ok(number)
     }
+}
+
+/// Stops at the first id whose number is not in the table.
+#[inline(never)]
+fn overwrite_known(code: &mut Code, part: Range<usize>, numbers: &[Id]) -> Option<(usize, Ref)> {
+    let words = &mut code.words[..part.end];
+    for at in code.ids.from(part.start) {
+        let word = words.get_mut(at)?;
+        let id = Ref::from_bits(u32::from_le_bytes(*word))?;
+        let (place, count) = id.slot();
+        match numbers.get(place).map_or(0, |number| number.wrapping_add(count)) {
+            0 => return Some((at, id)),
+            number => *word = number.to_le_bytes(),
+        }
+    }
+    None
 }

@@ -20,6 +20,12 @@ pub fn member_of(ty: Type, index: u32) -> Option<(Type, Option<u64>)> {
     Some((ty.module().ty(*ty.arguments().first()?)?, count))
 }
 
+/// Whether each member of a composite has this type.
+pub fn is_replicated(ty: Type, member: Option<Type>) -> bool {
+    let count = if ty.is(Op::TypeStruct) { ty.arguments().len() as u32 } else { 1 };
+    ty.is(Op::TypeTensorARM) || (0..count).all(|at| member_of(ty, at).map(|it| it.0) == member)
+}
+
 fn part_of<'m>(whole: Option<Type<'m>>, indices: &[u32]) -> Option<Type<'m>> {
     indices.iter().try_fold(whole.filter(|_| !indices.is_empty())?, |ty, &index| {
         let (member, count) = member_of(ty, index)?;
@@ -179,6 +185,9 @@ impl<'m> Validator<'m> {
                 Some(call.ty(2) == call.ty(0) && part_of(call.ty(0), indices) == call.ty(1))
             }
             (CompositeConstruct, _) => is_made_of_operands(call),
+            (CompositeConstructReplicateEXT, _) => {
+                call.ty(0).map(|ty| is_replicated(ty, call.ty(1)))
+            }
             (VectorShuffle, _) => can_be_shuffled(call),
             (Bitcast, _) => can_be_bitcast(call),
             (CopyLogical, _) => call.ty(0).zip(call.ty(1)).map(|(to, from)| {

@@ -1,6 +1,6 @@
 //! What constants may be made of.
 
-use super::composites::member_of;
+use super::composites::{is_replicated, member_of};
 use super::facts::Holds;
 use super::memory::NARROW;
 use super::shapes::{AN_INT, Call, INT, Shape, class_of, is_descriptor};
@@ -60,6 +60,21 @@ pub fn has_constant_form(op: Op, is_kernel: bool) -> bool {
     }
 }
 
+/// Whether a type of this kind may have a null value, as long as its members do.
+pub fn has_null(op: Op) -> bool {
+    use Op::*;
+    !matches!(
+        op,
+        TypeImage
+            | TypeSampler
+            | TypeSampledImage
+            | TypePipe
+            | TypeOpaque
+            | TypeRuntimeArray
+            | TypeVoid
+    )
+}
+
 /// Whether the words are those of one number, with the rest of the last as its sign has it.
 fn spells_number(ty: Type, words: &[u32]) -> bool {
     let Some((width, &last)) = ty.width().zip(words.last()) else { return false };
@@ -91,7 +106,14 @@ impl<'m> Validator<'m> {
             (Constant | SpecConstant, words) => spells_number(ty, words),
             (ConstantComposite | SpecConstantComposite, _) => return self.check_members(entry, ty),
             (ConstantSampler, _) => ty.is(TypeSampler),
-            (ConstantNull, _) => !ty.is(TypeRuntimeArray) && !self.holds(ty, Holds::RUNTIME_ARRAY),
+            (ConstantNull, _) => {
+                ty.op().is_some_and(has_null)
+                    && !self.holds(ty, Holds::RUNTIME_ARRAY | Holds::HANDLE)
+                    || ty.is(TypeTensorARM) && ty.arguments().len() == 3
+            }
+            (ConstantCompositeReplicateEXT | SpecConstantCompositeReplicateEXT, &[member]) => {
+                is_replicated(ty, self.type_of(member))
+            }
             (ConstantSizeOfEXT, &[of]) => {
                 AN_INT.fits(ty) && self.module.ty(of).is_some_and(is_descriptor)
             }

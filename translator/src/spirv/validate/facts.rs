@@ -150,6 +150,11 @@ impl<'m> Validator<'m> {
         } else {
             holds |= Holds::HANDLE;
         }
+        require(
+            !self.notes.of(*ty).has(Decoration::ArrayStrideIdEXT)
+                || is_array(ty) && holds.contains(Holds::HANDLE),
+            "has ArrayStrideIdEXT, and is no array of descriptors",
+        )?;
         let layout =
             if self.is_for_vulkan { self.layout_from_parts(ty) } else { Layout::default() };
         self.has_stored_only |= holds.intersects(Holds::STORED_ONLY);

@@ -4,7 +4,7 @@ use super::composites::member_of;
 use super::facts::Holds;
 use super::pointers::NO_ADDRESSES;
 use super::shapes::Shape::*;
-use super::shapes::{AN_INT, Call, NUMBER, Numbers};
+use super::shapes::{AN_INT, Call, NUMBER, Numbers, class_of};
 use super::{Validator, Verdict, require};
 use crate::spirv::Type;
 use crate::spirv::grammar::{Class, OperandKind};
@@ -73,7 +73,10 @@ impl<'m> Validator<'m> {
         if access.contains(MemoryAccess::ALIGNED) {
             require(word(1).is_power_of_two(), "has an alignment that is no power of two")?;
             let least = moved.filter(|_| class == Some(PhysicalStorageBuffer));
-            let scalar = least.and_then(Numbers::of).map_or(0, |it| u64::from(it.bits / 8));
+            let bytes = |ty: Type| {
+                Numbers::of(ty).map_or(8 * u32::from(class_of(ty).is_some()), |it| it.bits / 8)
+            };
+            let scalar = least.map_or(0, bytes).into();
             let least =
                 least.and_then(|ty| self.facts(ty)).map_or(0, |it| it.layout.align).max(scalar);
             require(u64::from(word(1)) >= least, "has an alignment below that of its scalars")?;

@@ -28,7 +28,7 @@ use std::borrow::Cow;
 
 use hashbrown::{HashMap, HashSet};
 
-pub use self::constants::has_constant_form;
+pub use self::constants::{has_constant_form, has_null};
 use self::shapes::Call;
 pub use self::targets::looks_into_functions;
 use super::grammar::Class;

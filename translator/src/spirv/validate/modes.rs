@@ -3,7 +3,7 @@
 use hashbrown::{HashMap, HashSet};
 
 use super::facts::Holds;
-use super::shapes::{AN_INT, Call, Shape, class_of};
+use super::shapes::{AN_INT, Call, I32, Shape, class_of};
 use super::stages::*;
 use super::{Validator, Verdict, require};
 use crate::spirv::spec::ExecutionMode::{self, *};
@@ -141,7 +141,15 @@ impl<'m> Validator<'m> {
                         "has a size of zero",
                     )?;
                 }
-                self.entry_points.has_fast_math_default |= mode == FPFastMathDefault;
+                if let (FPFastMathDefault, Some(call)) = (mode, Call::of(entry)) {
+                    let ty = operands.first().and_then(|&id| self.module.ty(id));
+                    require(
+                        ty.is_some_and(|it| it.is(Op::TypeFloat)),
+                        "must name a type of float",
+                    )?;
+                    call.require(4, Shape::Fixed(&I32))?;
+                    self.entry_points.has_fast_math_default = true;
+                }
                 let earlier = self.entry_points.modes.insert((function, mode), operands);
                 let is_by_width = matches!(
                     mode,
@@ -257,7 +265,8 @@ impl<'m> Validator<'m> {
         for class in [StorageClass::Input, StorageClass::Output] {
             let pointers = point.interface.iter().filter_map(|&id| self.type_of(id));
             let held = pointers.filter(|&it| class_of(it) == Some(class)).filter_map(Type::pointee);
-            let blocks = held.filter(|&it| it.is(Op::TypeStruct) && self.holds(it, Holds::BUILT_IN)).count();
+            let blocks =
+                held.filter(|&it| it.is(Op::TypeStruct) && self.holds(it, Holds::BUILT_IN)).count();
             require(blocks <= 1, "has two blocks of built-ins in one storage class")?;
         }
         let function = self.module.definition(point.function).and_then(Entry::as_function);

@@ -3,7 +3,7 @@
 use super::shapes::Shape::Fixed;
 use super::shapes::{Call, I32};
 use super::{Validator, Verdict, require};
-use crate::spirv::grammar::OperandKind;
+use crate::spirv::grammar::{Class, OperandKind};
 use crate::spirv::is_id;
 use crate::spirv::spec::{Capability, Op, RayFlags, Scope};
 
@@ -13,6 +13,11 @@ impl<'m> Validator<'m> {
         let leading = call.info.operands().iter().take_while(|it| is_id(it.kind));
         for (place, operand) in (1..=call.operands.len()).zip(leading) {
             match operand.kind {
+                OperandKind::IdScope
+                    if matches!(call.info.class, Class::Atomic | Class::Barrier) =>
+                {
+                    self.check_memory_scope(call, place)?
+                }
                 OperandKind::IdScope => self.check_scope(call, place)?,
                 OperandKind::IdMemorySemantics => self.check_setting(call, place)?,
                 _ => {}

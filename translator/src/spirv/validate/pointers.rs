@@ -33,8 +33,7 @@ impl<'m> Validator<'m> {
                 require(
                     !has_vector
                         || self.module.header.version >= Version::V1_5
-                        || self.has_extension("SPV_KHR_physical_storage_buffer")
-                        || self.has_extension("SPV_EXT_physical_storage_buffer"),
+                        || self.has_extension("SPV_KHR_physical_storage_buffer"),
                     "needs SPIR-V 1.5 to hold an address in a vector",
                 )?;
                 require(
@@ -76,11 +75,15 @@ impl<'m> Validator<'m> {
                 require(is_buffer, "must give a pointer into a buffer")?;
                 self.require_heap(call, BuiltIn::ResourceHeapEXT)
             }
-            Phi | Select | FunctionCall => self.check_varying_pointer(to),
+            Phi | Select => self.check_varying_pointer(to),
+            FunctionCall => {
+                self.check_varying_pointer(to).and_then(|()| self.check_passed_pointers(call))
+            }
             op @ (Load | Store) => {
                 let is_defined = call.value(1).is_some_and(|it| !it.is(Undef));
                 require(is_defined || is_physical(from), "needs a pointer that is defined")?;
-                if op == Load && self.is_shader
+                if op == Load
+                    && self.is_shader
                     && call.has(1, Is(TypeUntypedPointerKHR))
                     && call.ty(0).is_some_and(is_descriptor)
                 {
@@ -119,8 +122,7 @@ impl<'m> Validator<'m> {
         }
     }
 
-    /// A shader that awaits inlining passes any pointer.
-    pub(super) fn check_passed_pointers(&self, call: Call<'m>) -> Verdict {
+    fn check_passed_pointers(&self, call: Call<'m>) -> Verdict {
         use StorageClass::*;
         (2..=call.operands.len()).filter_map(|place| call.value(place)).try_for_each(|argument| {
             match argument.ty().and_then(class_of) {

@@ -35,6 +35,7 @@ fn of_arithmetic(op: Op) -> Option<&'static [Shape]> {
         }
         BitFieldInsert => &[INTS, SAME, SAME, AN_INT, AN_INT],
         BitFieldSExtract | BitFieldUExtract => &[INTS, SAME, AN_INT, AN_INT],
+        BitwiseFunctionINTEL => &[INTS, SAME, SAME, SAME, FIXED_I32],
         BitReverse => &[INTS, SAME],
         BitCount => &[INTS, LanesOf(INT, 0)],
         IAddCarry | ISubBorrow | UMulExtended => {
@@ -55,6 +56,7 @@ fn of_arithmetic(op: Op) -> Option<&'static [Shape]> {
         ConvertSToF | ConvertUToF => &[Wide(ANY_FLOAT), LanesOf(INT, 0)],
         UConvert => &[Wide(UNSIGNED), LanesOf(INT, 0)],
         SConvert => &[Wide(INT), LanesOf(INT, 0)],
+        SatConvertSToU | SatConvertUToS => &[INTS, LanesOf(INT, 0)],
         FConvert => &[Wide(ANY_FLOAT), LanesOf(ANY_FLOAT, 0)],
         Any | All => &[A_BOOL, Vector(BOOL)],
         IsNan | IsInf | IsFinite | IsNormal | SignBitSet => &[BOOLS, LanesOf(FLOAT, 0)],

@@ -7,8 +7,8 @@ use super::shapes::Call;
 use super::signatures::{interpolates, is_among};
 use super::{Validator, Violation, violation};
 use crate::spirv::grammar::Class;
-use crate::spirv::spec::{Dim, ExecutionModel, Op, StorageClass};
-use crate::spirv::{Entry, Id};
+use crate::spirv::spec::{Capability, Dim, ExecutionModel, Op, Scope, StorageClass};
+use crate::spirv::{Entry, Id, Version};
 
 /// Some stages, as bits.
 pub type Stages = u32;
@@ -141,8 +141,6 @@ impl<'m> Validator<'m> {
     }
 
     fn stages_by_scopes(&self, call: Call<'m>) -> Stages {
-        use crate::spirv::Version;
-        use crate::spirv::spec::{Capability, Scope};
         let scope = |place| call.number(place).and_then(|it| Scope::from_u32(it as u32));
         let is_control = call.info.op == Op::ControlBarrier;
         let must_meet = is_control
@@ -178,7 +176,7 @@ pub struct Reach<'m> {
 impl<'m> Reach<'m> {
     #[inline]
     pub(super) fn note(&mut self, validator: &Validator<'m>, function: Id, call: Call<'m>) {
-        if !validator.is_shader {
+        if !validator.has(Capability::Shader) {
             return;
         }
         if let Op::Load | Op::Store | Op::AccessChain | Op::InBoundsAccessChain = call.info.op

@@ -2,10 +2,10 @@
 
 use super::images::{FOR_SAMPLING, Image};
 use super::pointers::MEMORY;
-use super::shapes::{Call, I32, Numbers, Shape, class_of, is_array, is_group_scope};
+use super::shapes::{Call, I32, Shape, class_of, is_group_scope};
 use super::{Validator, Verdict, require};
 use crate::spirv::grammar::{Class, OperandKind, find_enumerant};
-use crate::spirv::spec::{BuiltIn, Capability, Decoration, Op, StorageClass};
+use crate::spirv::spec::{BuiltIn, Capability, Decoration, Op, OpenclStd100Op, StorageClass};
 use crate::spirv::{Entry, Type, Version, implied_by, is_id};
 
 const VARIABLES: &[Op] = &[Op::Variable, Op::UntypedVariableKHR];
@@ -164,7 +164,7 @@ impl<'m> Validator<'m> {
         self.notes.has_workgroup_size |= is_size;
         let allowed = targets(decoration);
         let fits = match (member, self.module.definition(id)) {
-            (Some(_), _) => allowed.is_none_or(|(_, members)| members),
+            (Some(_), _) => !is_size && allowed.is_none_or(|(_, members)| members),
             // Its function was left out.
             (None, None) => return Ok(()),
             (None, Some(_)) if is_size && self.has(Capability::Shader) => self.is_constant(id),
@@ -206,18 +206,17 @@ impl<'m> Validator<'m> {
         let ty = || target.as_value()?.ty();
         match decoration {
             RelaxedPrecision => target.info().is_none_or(|it| it.class != Class::Type),
-            Uniform | UniformId => ty().is_some_and(|it| !it.is(Op::TypeVoid)),
+            Uniform | UniformId => {
+                !target.is(Op::Function) && ty().is_some_and(|it| !it.is(Op::TypeVoid))
+            }
             Restrict | Volatile | Coherent | Aliased | RestrictPointer | AliasedPointer => {
                 ty().and_then(class_of).is_some()
             }
             FPRoundingMode if self.has(Capability::Shader) => target.is(Op::FConvert),
             FPRoundingMode if target.is(Op::FDiv) || target.is(Op::ExtInst) => {
                 self.has_extension("SPV_INTEL_rounded_divide_sqrt")
-            }
-            ArrayStrideIdEXT => {
-                let element =
-                    target.as_type().filter(|&it| is_array(it)).and_then(|it| it.member(0));
-                element.is_some_and(|it| Numbers::of(it).is_none() && class_of(it).is_none())
+                    && (target.is(Op::FDiv)
+                        || target.arguments().get(1) == Some(&(OpenclStd100Op::sqrt as u32)))
             }
             _ => true,
         }

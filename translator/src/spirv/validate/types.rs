@@ -3,7 +3,8 @@
 use super::images::{FOR_STORAGE, Image};
 use super::shapes::{AN_INT, Shape, is_group_scope};
 use super::{Validator, Verdict, require};
-use crate::spirv::spec::{Capability, Dim, FPEncoding, Op, StorageClass};
+use crate::spirv::grammar::{OperandKind, enumerant_name};
+use crate::spirv::spec::{Capability, Dim, Op, StorageClass};
 use crate::spirv::{Entry, Id, Version};
 
 const NUMBERS: &[Op] = &[Op::TypeInt, Op::TypeFloat];
@@ -29,12 +30,12 @@ impl<'m> Validator<'m> {
                 is_known && sign <= 1
             }
             (Op::TypeFloat, &[width]) => matches!(width, 16 | 32 | 64),
-            (Op::TypeFloat, &[width, encoding]) => match FPEncoding::from_u32(encoding) {
-                Some(FPEncoding::BFloat16KHR) => width == 16,
-                Some(_) => width == 8,
-                // The encodings of microscaling are newer than these enums.
-                None => matches!(width, 4 | 6 | 8),
-            },
+            (Op::TypeFloat, &[width, encoding]) => {
+                let name = enumerant_name(OperandKind::FPEncoding, encoding);
+                // Each name says its width, as `Float8E4M3EXT` does.
+                name.contains(&format!("Float{width}"))
+                    || !name.contains("Float") && matches!(width, 4 | 6 | 8)
+            }
             (Op::TypeVector, &[element, len]) => {
                 let is_gathered = self.has(Capability::MaskedGatherScatterINTEL)
                     && self.is(element, &[Op::TypePointer, Op::TypeUntypedPointerKHR]);
@@ -75,9 +76,7 @@ impl<'m> Validator<'m> {
                 [StorageClass::Uniform as u32, StorageClass::StorageBuffer as u32].contains(&class)
             }
             (Op::TypeVectorIdEXT, &[element, len]) => {
-                self.is(element, SCALARS)
-                    && self.is_setting(len)
-                    && self.number(len) != Some(0)
+                self.is(element, SCALARS) && self.is_setting(len) && self.number(len) != Some(0)
             }
             (Op::TypeTensorARM, &[element, ref rest @ ..]) => {
                 let rank = rest.first().and_then(|&rank| self.number(rank));

@@ -2,7 +2,8 @@
 
 use super::facts::Holds;
 use super::memory::NARROW;
-use super::shapes::class_of;
+use super::shapes::{class_of, is_array};
+use super::stages::MESH_EXT;
 use super::{Validator, Verdict, require};
 use crate::spirv::spec::{Capability, Decoration, Op, StorageClass};
 use crate::spirv::{Entry, Type};
@@ -68,6 +69,15 @@ impl<'m> Validator<'m> {
                 || !self.holds(held, Holds::OFFSET)
                 || class == Output && self.has(Capability::TransformFeedback),
             "has members with an Offset, which only transform feedback can have",
+        )?;
+        let is_mesh = self.entry_points.any_stage == MESH_EXT;
+        require(
+            !(is_mesh && class == Output) || is_array(held),
+            "is a mesh's output, and no array",
+        )?;
+        require(
+            !notes.has(Decoration::PerPrimitiveEXT) || is_end,
+            "is no input or output, and cannot be PerPrimitiveEXT",
         )?;
         let is_built_in = notes.has(Decoration::BuiltIn) || self.holds(held, Holds::BUILT_IN);
         let is_in_buffer = matches!(

@@ -19,11 +19,11 @@ const DEEPEST_CALL: usize = 16;
 pub fn hoist(module: &mut Module, _: &Target, graph: &CallGraph) -> Result<bool> {
     let mut known = HashMap::new();
     for &id in &graph.defined {
-        let mut allocas = graph.uses[id].late_allocas.clone();
+        let mut allocas = graph.uses(id).late_allocas.clone();
         let Some(body) = module.body(id).filter(|_| !allocas.is_empty()) else { continue };
         let frees =
             |&(_, callee): &(_, _)| module.intrinsic_of(callee) == Some(Intrinsic::Stackrestore);
-        if !graph.uses[id].calls.iter().any(frees) {
+        if !graph.uses(id).calls.iter().any(frees) {
             let (repeated, kept) =
                 (maybe_in_cycles(body), kept_pointers(module, body, &mut known, 0));
             allocas.retain(|&inst| {

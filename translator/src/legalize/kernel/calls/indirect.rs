@@ -38,7 +38,7 @@ pub fn dispatch(module: &mut Module, target: &Target, graph: &CallGraph) -> Resu
 
     let mut dispatchers = HashMap::<TypeId, GlobalId>::new();
     for &id in &graph.defined {
-        for &call in &graph.uses[id].indirect_calls {
+        for &call in &graph.uses(id).indirect_calls {
             let Some(body) = module.body(id) else { continue };
             let Some(site) = body[call].op.call_site() else { continue };
             let signature = module.call_site(site).signature;
@@ -57,7 +57,7 @@ pub fn dispatch(module: &mut Module, target: &Target, graph: &CallGraph) -> Resu
     module.edit_bodies(
         |_| true,
         |module, id, body| {
-            call_dispatchers(module, body, &graph.uses[id].indirect_calls, &dispatchers);
+            call_dispatchers(module, body, &graph.uses(id).indirect_calls, &dispatchers);
             Ok(())
         },
     )?;
@@ -108,7 +108,7 @@ pub fn replace_addresses(
         |_| true,
         |module, id, body| {
             let mut done = HashMap::new();
-            for &(inst, position) in &graph.uses[id].addresses {
+            for &(inst, position) in &graph.uses(id).addresses {
                 let operand = &mut body.operands_mut(inst)[position];
                 *operand = module.map_constant(*operand, &mut done, &|it| replace(module, it));
             }
@@ -144,7 +144,7 @@ fn refuse_handing_over(module: &Module, graph: &CallGraph) -> Result<()> {
     let is_import =
         |id| module.is_declaration(id) && !is_for_llvm(module, id) && !ends_work_item(module, id);
     for (id, body) in module.bodies() {
-        let mut users = graph.uses[id].addresses.iter().map(|&(inst, _)| inst);
+        let mut users = graph.uses(id).addresses.iter().map(|&(inst, _)| inst);
         if let Some(call) = users.find(|&inst| module.callee(body, inst).is_some_and(is_import)) {
             let error = needs_extension("this hands a function's address to another module");
             return Err(module.blame_global(module.blame_inst(error, body, call), id));

@@ -91,7 +91,7 @@ pub fn make_private(
             take_state(module, holder);
             (takers[id], takers[holder]) = (Some(holder), Some(holder));
         }
-        edits.push((holder, graph.uses[id].calls.clone()));
+        edits.push((holder, graph.uses(id).calls.clone()));
     }
 
     let expander =

@@ -18,7 +18,7 @@ pub fn bridge(module: &mut Module, target: &Target, graph: &CallGraph) -> Result
         |_| true,
         |module, id, body| {
             let mut replacements = Replacements::new();
-            for &(call, callee) in &graph.uses[id].misfits {
+            for &(call, callee) in &graph.uses(id).misfits {
                 let mut b = Builder::before(module, body, call);
                 if b.body[call].op.call_site().map(|it| module.call_site(it).signature)
                     == Some(module.global(callee).value_type)

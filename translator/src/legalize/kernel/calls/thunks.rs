@@ -25,7 +25,7 @@ pub fn stand_in(module: &mut Module, _: &Target, graph: &CallGraph) -> Result<bo
     }
     let candidates = Candidates::of(module, graph);
     for &id in &graph.defined {
-        let uses = &graph.uses[id];
+        let uses = graph.uses(id);
         let misfits = uses.misfits.iter().map(|&(call, _)| call);
         for call in uses.indirect_calls.iter().copied().chain(misfits) {
             if let Some(body) = module.body(id)

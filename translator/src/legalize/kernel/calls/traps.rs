@@ -105,7 +105,7 @@ fn refuse_throws(module: &Module, graph: &CallGraph) -> Result<()> {
     let throwers = THROWERS.iter().filter_map(|name| module.find_global(name));
     for thrower in throwers.filter(|&id| module.is_declaration(id) && graph.is_called(id)) {
         for (id, body) in module.bodies() {
-            if let Some(&(call, _)) = graph.uses[id].calls.iter().find(|call| call.1 == thrower) {
+            if let Some(&(call, _)) = graph.uses(id).calls.iter().find(|call| call.1 == thrower) {
                 let name = module.text(module.global(thrower).name());
                 let error = Error::unsupported(format!("a device cannot unwind, as `{name}` does"))
                     .with_help("return the error as a value, or call `abort`");
@@ -141,7 +141,7 @@ impl Ending<'_> {
         b.ret(any_result(module, id));
 
         // From the last call to the first, so that each instruction moves once.
-        let calls = graph.uses[id].calls.iter().rev();
+        let calls = graph.uses(id).calls.iter().rev();
         for &(call, callee) in calls.filter(|call| self.may_end.contains(call.1)) {
             let is_certain = module.is_declaration(callee);
             let first_after = if is_certain { Some(call) } else { body.next_inst(call) };

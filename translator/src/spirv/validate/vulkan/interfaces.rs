@@ -237,8 +237,9 @@ impl<'m> Validator<'m> {
     fn take_locations(&self, end: End<'_, 'm>, ty: Type<'m>, taken: &mut Taken<'m>) -> Verdict {
         let mut take = |ty: Type<'m>, notes: Notes| {
             let is_of_patch = end.notes.has(Decoration::Patch) || notes.has(Decoration::Patch);
-            let set =
-                u32::from(end.is_input) | u32::from(is_of_patch) << 1 | end.notes.index.min(1) << 2;
+            let set = u32::from(end.is_input)
+                | u32::from(is_of_patch) << 1
+                | u32::from(end.notes.index == 1) << 2;
             let width = Numbers::of(self.core_of(ty))
                 .map_or(4, |it| it.lanes.saturating_mul(it.bits.div_ceil(32)));
             // Three doubles leave half of their second location free.

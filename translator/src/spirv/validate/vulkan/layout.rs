@@ -104,7 +104,9 @@ impl<'m> Validator<'m> {
                     "needs a MatrixStride that is aligned, and has room for a row or a column",
                 );
             }
-            size = u64::from(lines.saturating_sub(1)) * stride + line;
+            // Only the last row may leave its padding to what follows.
+            let last = if notes.has(Decoration::RowMajor) { line } else { stride };
+            size = u64::from(lines.saturating_sub(1)) * stride + last;
         }
         match layout.room {
             Some(room) if room < size => Err(TOO_CLOSE),

@@ -19,6 +19,9 @@ use crate::spirv::spec::{
 };
 use crate::spirv::{Entry, Type};
 
+const ORDER: Semantics =
+    Semantics::ACQUIRE.union(Semantics::RELEASE).union(Semantics::ACQUIRE_RELEASE);
+
 const LACKING: &str = "is not for Vulkan";
 
 /// The capabilities of core SPIR-V that Vulkan lacks, but for those that imply `Kernel`.
@@ -125,7 +128,6 @@ impl<'m> Validator<'m> {
         use StorageClass::*;
         match (call.info.op, call.info.class) {
             (Op::Variable, _) => self.check_variable_for_vulkan(call.entry),
-            (FunctionCall, _) => self.check_passed_pointers(call),
             (Store, _) => self.check_writable(call),
             (ConvertPtrToU, _) => call.require(0, Of(INT, 64, 1)),
             (ConvertUToPtr, _) => call.require(1, Of(INT, 64, 1)),
@@ -134,7 +136,8 @@ impl<'m> Validator<'m> {
                 self.check_ordering(call, 2)
             }
             (MemoryBarrier, _) => {
-                require(call.number(2) != Some(0), "orders nothing")?;
+                let is_relaxed = |bits| !Semantics::from_bits_retain(bits as u32).intersects(ORDER);
+                require(!call.number(2).is_some_and(is_relaxed), "orders nothing")?;
                 self.check_ordering(call, 1)
             }
             (op, Class::Atomic) => {
@@ -206,8 +209,6 @@ impl<'m> Validator<'m> {
             .union(Semantics::WORKGROUP_MEMORY)
             .union(Semantics::IMAGE_MEMORY)
             .union(Semantics::OUTPUT_MEMORY);
-        const ORDER: Semantics =
-            Semantics::ACQUIRE.union(Semantics::RELEASE).union(Semantics::ACQUIRE_RELEASE);
         self.check_memory_scope(call, place)?;
         let last = place + 1 + usize::from(call.info.op == Op::AtomicCompareExchange);
         (place..=last).try_for_each(|place| call.require(place, Fixed(&I32)))?;

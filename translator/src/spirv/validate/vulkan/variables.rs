@@ -85,7 +85,9 @@ impl<'m> Validator<'m> {
             let is_repeated = built_ins::is_repeated(built_in, self.entry_points.any_stage)
                 && is_array(ty)
                 && ty.member(0).is_some_and(|it| shape.fits(it));
-            require(is_repeated || shape.fits(ty), "has another type than its built-in has")?;
+            if !is_repeated && !shape.fits(ty) {
+                return Err(format!("is the built-in {built_in:?}, which must be {shape}").into());
+            }
         }
         self.check_component(ty, notes)?;
         self.check_content(class, ty)?;
