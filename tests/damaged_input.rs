@@ -53,6 +53,7 @@ const DEBUG_INFO: &str = r#"
 #[test]
 fn debug_info_that_llvm_would_refuse_is_not_written() {
     let edits = [
+        ["() !dbg !4 {", "() !dbg !4 !other !{!6} {", "cannot hold a `DILocation`"],
         ["type: !9", "type: !2", "a `DILocalVariable` named `n` has a `type`"],
         ["types: !{null}", "types: !{!2}", "has a `types`"],
         ["Block(scope: !3", "Block(scope: !7", "lead to no function"],
@@ -464,4 +465,10 @@ fn a_block_gets_a_name_where_llvm_could_not_find_its_number() {
     assert!(rewrite(own).unwrap().contains("blockaddress(@f, %1)"));
     let distant = format!("{own} define ptr @g() {{ ret ptr blockaddress(@f, %1) }}");
     assert!(rewrite(distant).unwrap().contains("blockaddress(@f, %addressed)"));
+}
+
+#[test]
+fn a_kernel_is_not_called_through_a_pointer() {
+    let sound = "define void @f(ptr %p) { call spir_func void %p() ret void }";
+    refuses(|ir| rewrite(ir), sound, &[["spir_func", "spir_kernel", "through a pointer"]]);
 }

@@ -7,11 +7,12 @@ use std::iter::repeat_with;
 use std::marker::PhantomData;
 use std::ops::Index;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 
 use foldhash::fast::RandomState;
 
 use crate::entity::Entity;
+use crate::parallel::locked;
 use crate::shelf::Shelf;
 
 /// Each table has twice the slots of the one before it.
@@ -110,7 +111,7 @@ impl<K: Entity, T> Interner<K, T> {
             table.find(hash, |index| matches(key, &self.items[index])).ok()
         };
         K::new(find(&key).unwrap_or_else(|| {
-            let mut hashes = self.hashes.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut hashes = locked(&self.hashes.0);
             find(&key).unwrap_or_else(|| {
                 let index = self.items.push(make(key));
                 self.table_with_room(&hashes).insert(hash, index);

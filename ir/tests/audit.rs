@@ -319,6 +319,8 @@ fn rare_fields_and_calls_are_as_llvm_has_them() {
         ["cold", "jumptable", "`jumptable`"],
         ["ret i8", "resume i8", "`personality`"],
         ["Level\", i32 2", "Level\", i32 -2", "`PIC Level`"],
+        ["call token", "musttail call token", "`musttail`"],
+        ["global i8,", "global [2 x target(\"other\")],", "@v"],
         ["Key: 7", "Key: 8", "ptrAuthKey"],
     ];
     refuses(sound, &edits);

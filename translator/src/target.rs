@@ -1,8 +1,9 @@
 //! What one module is being translated for, from the options and from what its IR records.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
+use spv_ir::parallel::locked;
 use spv_ir::{DataLayout, Error, Module, Result};
 
 use crate::mapping::metadata;
@@ -125,11 +126,11 @@ impl<'a> Target<'a> {
     }
 
     pub(crate) fn warn(&self, warning: String) {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+        locked(&self.warnings).push(warning);
     }
 
     pub(crate) fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.warnings.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut locked(&self.warnings))
     }
 
     /// The capabilities that no device of the environment has, and what to do about needing one.

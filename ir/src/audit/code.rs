@@ -1,4 +1,4 @@
-//! Checks that the metadata of globals and instructions suits them.
+//! Checks that the metadata and the hints of globals and instructions suit them.
 
 use super::attachments::{self, Opcodes};
 use super::tbaa::Tags;
@@ -6,8 +6,8 @@ use super::{Auditor, are_equal, expressions};
 use crate::entity::{IdSet, SideTable};
 use crate::verify::ensure;
 use crate::{
-    AttachmentsId, Body, DebugRecord, Field, Flags, GlobalId, InstId, Md, NodeId, NodeKind, Op,
-    Result, Type, Value,
+    AttachmentsId, Body, CastOp, DebugRecord, Field, Flags, GlobalId, InstId, Md, NodeId, NodeKind,
+    Op, Result, Type, Value,
 };
 
 const DI_FLAG_ARTIFICIAL: u32 = 0x40;
@@ -32,6 +32,7 @@ impl Auditor<'_> {
             }
         }
         let check_body = |scratch: &mut Scratch, id, body: &Body| {
+            self.check_tail_calls(id, body)?;
             let subprogram = self.subprogram_of(id);
             if body.attachments.is_empty()
                 && body.debug_locations.is_empty()
@@ -49,6 +50,26 @@ impl Auditor<'_> {
         module.map_bodies(Scratch::default, check_body).map(drop)
     }
 
+    fn check_tail_calls(&self, function: GlobalId, body: &Body) -> Result<()> {
+        let module = self.module;
+        let is_returned = |call: InstId| {
+            let mut later = std::iter::successors(body.next_inst(call), |&it| body.next_inst(it));
+            let end =
+                later.find(|&it| !matches!(body[it].op, Op::Debug(_) | Op::Cast(CastOp::BitCast)));
+            module.signature_of(function).is_some_and(|it| it.result == body[call].ty)
+                && end.is_some_and(|it| body[it].op == Op::Ret)
+        };
+        let mut calls = (0..body.inst_count())
+            .map(InstId::new)
+            .filter(|&it| body[it].flags.contains(Flags::MUSTTAIL) && body.block_of(it).is_some());
+        calls.find(|&call| !is_returned(call)).map_or(Ok(()), |call| {
+            let error = crate::Error::malformed(
+                "a `musttail` call must be followed by a `ret` of its result",
+            );
+            Err(module.blame_inst(error, body, call))
+        })
+    }
+
     fn subprogram_of(&self, function: GlobalId) -> Option<NodeId> {
         self.module.attachment(self.module.global(function).metadata, "dbg")
     }
@@ -60,6 +81,11 @@ impl Auditor<'_> {
             if is_function { NodeKind::Subprogram } else { NodeKind::GlobalVariableExpression };
         for attached in module.attachments(global.metadata) {
             if module.bytes(attached.kind) != b"dbg" {
+                let kind = module.text(attached.kind);
+                ensure!(
+                    !self.holds_location(attached.node),
+                    "a `!{kind}` cannot hold a `DILocation`"
+                );
                 continue;
             }
             let node = module.node(attached.node);
@@ -109,8 +135,11 @@ impl Auditor<'_> {
         Ok(())
     }
 
-    fn holds_location(&self, tuple: NodeId) -> bool {
-        self.scopes[tuple.index()].members >> NodeKind::Location as u32 & 1 != 0
+    fn holds_location(&self, node: NodeId) -> bool {
+        match self.kind(node) {
+            NodeKind::Location => self.module.node(node).field(Field::InlinedAt) != Md::Null,
+            _ => self.scopes[node.index()].members >> NodeKind::Location as u32 & 1 != 0,
+        }
     }
 
     #[inline]

@@ -8,7 +8,7 @@ use crate::entity::IdSet;
 use crate::verify::{LISTS, ensure};
 use crate::{
     AttachmentsId, AttrListId, CastOp, DllStorage, Error, Function, FunctionType, Global, GlobalId,
-    GlobalKind, Linkage, Module, Op, Result, Symbol, TypeId, UnnamedAddr, Value, Visibility,
+    GlobalKind, Linkage, Module, Op, Result, Symbol, Type, TypeId, UnnamedAddr, Value, Visibility,
     limits,
 };
 
@@ -49,7 +49,13 @@ pub(super) fn check(module: &Module) -> Result<()> {
                 let signature = module.signature_of(id).filter(|_| sound_headers.insert(header));
                 signature.map_or(Ok(()), |it| check_header(module, function, it, is_unnamed))
             }
-            GlobalKind::Variable(ref variable) => check_list(module, global, variable.initializer),
+            GlobalKind::Variable(ref variable) => {
+                ensure!(
+                    can_be_global(module, global.value_type),
+                    "a variable cannot have this type"
+                );
+                check_list(module, global, variable.initializer)
+            }
             GlobalKind::Alias(target) => check_alias(module, global, target, &mut sound_targets),
             GlobalKind::IFunc(resolver) => check_resolver(module, global, resolver),
         });
@@ -123,6 +129,18 @@ fn check_header(
             && !(signature.params.is_empty() || module.has_attr(list.param(0), ByVal)));
     ensure!(fits, "its calling convention cannot pass these parameters");
     Ok(())
+}
+
+fn can_be_global(module: &Module, mut ty: TypeId) -> bool {
+    while let Type::Array { element, .. } = *module.ty(ty) {
+        ty = element;
+    }
+    match module.ty(ty) {
+        Type::Target(handle) => ["spirv.", "dx.", "amdgcn.", "llvm."]
+            .iter()
+            .any(|it| module.text(handle.name).starts_with(it)),
+        other => *other != Type::X86Amx,
+    }
 }
 
 /// The lists that LLVM keeps in variables.

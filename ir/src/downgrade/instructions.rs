@@ -3,8 +3,8 @@
 use super::too_new;
 use crate::intrinsics::Intrinsic;
 use crate::{
-    BinaryOp, Body, CallingConv, CastOp, DebugRecord, Flags, GlobalId, InstId, LlvmVersion, Module,
-    Op, Result, RmwOp,
+    BinaryOp, Body, CallingConv, CastOp, DebugRecord, Error, Flags, GlobalId, InstId, LlvmVersion,
+    Module, Op, Result, RmwOp,
 };
 
 /// The flags that the operation gained after this version. All are hints.
@@ -76,7 +76,12 @@ fn downgrade_inst(
         Op::Call(site) | Op::Invoke(site)
             if module.call_site(site).convention == CallingConv::SPIR_KERNEL =>
         {
-            kernels.extend(body.block_of(inst).and(module.callee(body, inst)));
+            let callee = body.block_of(inst).map(|_| module.callee(body, inst));
+            if callee == Some(None) && major >= 21 {
+                let message = format!("{version} allows no call of a kernel through a pointer");
+                return Err(Error::unsupported(message).with_help("use --llvm-version=20"));
+            }
+            kernels.extend(callee.flatten());
         }
         Op::Call(_) if major < 19 && is_inline_of_any_length(module, body, inst) => {
             return Err(too_new("an inline copy or fill of a variable length", 19, version));

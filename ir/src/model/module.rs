@@ -1,7 +1,7 @@
 //! A whole module: its globals, their bodies, and the tables that they share.
 
 use std::borrow::Cow;
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::constants::Symbolic;
 use super::types::{COMMON_TYPES, NamedStruct, TypeEntry};
@@ -12,6 +12,7 @@ use super::{
 };
 use crate::entity::{IdSet, SideTable};
 use crate::interner::{Interner, Shortcuts};
+use crate::parallel::locked;
 use crate::shelf::Shelf;
 use crate::{Error, Location, Result, entity, parallel};
 
@@ -218,7 +219,7 @@ impl Module {
 /// Globals.
 impl Module {
     fn names(&self) -> MutexGuard<'_, SideTable<Symbol, Option<GlobalId>>> {
-        self.by_name.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.by_name)
     }
 
     /// Appends a global. If its name is taken, it gets a numbered variant of it.
@@ -323,7 +324,7 @@ impl Module {
 
     /// The globals in the order that they were added; those inserted on demand follow, by name.
     pub fn globals(&self) -> Vec<GlobalId> {
-        let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut listed = locked(&self.listed);
         let count = self.global_count();
         if listed.0 != count {
             let present = (0..count).map(GlobalId::new).filter(|&id| !self.is_removed(id));

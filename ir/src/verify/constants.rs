@@ -46,7 +46,7 @@ impl Checker<'_> {
 
     /// The type of a value that needs no function; `None` if it must not be used.
     #[inline]
-    pub(super) fn sound_type(&self, value: Value) -> Option<TypeId> {
+    fn sound_type(&self, value: Value) -> Option<TypeId> {
         match value.kind() {
             ValueKind::Const(id) => *self.constants.get(id.index())?,
             ValueKind::Global(id) => self.globals.get(id.index())?.address,

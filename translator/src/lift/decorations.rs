@@ -174,7 +174,7 @@ impl Lifter<'_> {
         }))
     }
 
-    pub(super) fn decoration_node(&self, decoration: &spirv::Decoration) -> Result<Md> {
+    fn decoration_node(&self, decoration: &spirv::Decoration) -> Result<Md> {
         let operands = self.spirv.entry(decoration.entry).operands()?;
         let from_kind = operands
             .iter()

@@ -145,7 +145,7 @@ impl<'a> BodyLifter<'_, 'a> {
     }
 
     /// `typed` has the arguments' types with pointers typed, or is empty.
-    pub fn friendly_call(
+    fn friendly_call(
         &mut self,
         operation: Operation,
         entry: Entry,

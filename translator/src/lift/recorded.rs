@@ -2,6 +2,7 @@
 //!
 //! See [`crate::mapping::metadata::TYPE`] for the form.
 
+use spv_ir::parallel::locked;
 use spv_ir::{AttachmentsId, Error, Md, Node, NodeId, NodeKind, Result, TypeId, limits};
 
 use super::{Lifter, Meaning};
@@ -45,7 +46,7 @@ impl Lifter<'_> {
     }
 
     /// Whether memory of this class must have exactly this type.
-    pub(super) fn must_record(&self, class: u32, ty: Id) -> Result<bool> {
+    fn must_record(&self, class: u32, ty: Id) -> Result<bool> {
         use StorageClass::{Function, Private, Workgroup};
         let is_own = [Function, Private, Workgroup].iter().any(|&own| own as u32 == class)
             && self.annotations.find(ty, Decoration::Block).is_none();
@@ -125,7 +126,7 @@ impl Lifter<'_> {
 
     /// The node for a type or a constant. Threads take turns, so that each id has one.
     pub(super) fn record(&self, id: Id) -> Result<NodeId> {
-        let mut done = self.recorded.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        let mut done = locked(&self.recorded);
         self.record_within(id, &mut done, 0)
     }
 

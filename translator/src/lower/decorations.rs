@@ -178,17 +178,12 @@ impl Lowering<'_> {
     }
 
     /// Applies the decorations that `!spirv.Decorations` lists.
-    pub(super) fn apply_listed(
-        &self,
-        out: &mut Fragment,
-        id: Ref,
-        attached: AttachmentsId,
-    ) -> Result<()> {
+    fn apply_listed(&self, out: &mut Fragment, id: Ref, attached: AttachmentsId) -> Result<()> {
         let list = self.module.attachment(attached, metadata::DECORATIONS);
         list.map_or(Ok(()), |list| self.apply_list(out, id, Md::Node(list)))
     }
 
-    pub(super) fn apply_list(&self, out: &mut Fragment, id: Ref, list: Md) -> Result<()> {
+    fn apply_list(&self, out: &mut Fragment, id: Ref, list: Md) -> Result<()> {
         self.module.md_operands(list).iter().try_for_each(|&it| self.apply_one(out, id, it))
     }
 

@@ -1,7 +1,5 @@
 //! Blocks of constants. Those made of others may name later ones, so they wait for the block's end.
 
-use std::sync::PoisonError;
-
 use smallvec::SmallVec;
 
 use super::types::TypePair;
@@ -9,6 +7,7 @@ use super::values::{self, Slot, ValueScope};
 use super::{Scratch, Tables, block_key};
 use crate::bitcode::codes::{constant as code, decode_signed};
 use crate::bitcode::stream::{BlockSpan, Fields, Record, Records, narrow, variant};
+use crate::parallel::locked;
 use crate::{
     CastOp, ConstantExpr, ConstantKind, Error, Flags, FloatKind, GlobalId, InlineAsm, Module, Op,
     Result, Type, TypeId, Value, limits,
@@ -221,8 +220,7 @@ impl Builder<'_, '_> {
             | code::GEP => self.gep(record.code, fields)?,
             code::BLOCK_ADDRESS => {
                 let (function, index) = (self.global(&mut fields)?, narrow(fields.required()?)?);
-                let taken = self.tables.block_addresses.lock();
-                taken.unwrap_or_else(PoisonError::into_inner).push((function, index));
+                locked(&self.tables.block_addresses).push((function, index));
                 ConstantKind::BlockAddress { function, key: block_key(module, index) }
             }
             code::DSO_LOCAL_EQUIVALENT => {

@@ -117,7 +117,7 @@ impl Numbering<'_> {
         })
     }
 
-    pub fn field_number(&self, node: &Node, field: Field) -> u64 {
+    fn field_number(&self, node: &Node, field: Field) -> u64 {
         let given = self.module.md_as_number(node.field(field));
         given.unwrap_or_else(|| node.kind.implied(field).into())
     }

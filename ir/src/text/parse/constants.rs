@@ -80,7 +80,7 @@ impl<'a> Parser<'a, '_> {
         found.ok_or_else(|| error_at(at, format!("`@{name}` is not defined")))
     }
 
-    pub fn use_global(&mut self, id: GlobalId, ty: TypeId, at: u32) -> Result<Value> {
+    fn use_global(&mut self, id: GlobalId, ty: TypeId, at: u32) -> Result<Value> {
         if self.scope.has_globals {
             self.check_global(id, ty, at)?;
         } else {

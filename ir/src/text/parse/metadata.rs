@@ -1,12 +1,11 @@
 //! Metadata: tuples, specialised nodes with their old fields, and attachments.
 
-use std::sync::PoisonError;
-
 use smallvec::SmallVec;
 
 use super::Parser;
 use super::lexer::error_at;
 use crate::limits::INTEGER_BITS;
+use crate::parallel::locked;
 use crate::text::spelling::{ENCODINGS, OPERATIONS, SUBPROGRAM_FLAGS, Spelling, VIRTUALITIES};
 use crate::{
     Attachment, Field, FieldType, Md, NamedMetadata, Node, NodeId, NodeKind, NodeOperands, Result,
@@ -82,7 +81,7 @@ impl Parser<'_, '_> {
         if node.kind != NodeKind::Expression {
             return Ok(self.module.add_node(node));
         }
-        let mut shared = self.scope.expressions.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shared = locked(&self.scope.expressions);
         let id = *shared.entry(node).or_insert_with_key(|node| self.module.add_node(node.clone()));
         let text = self.lex.since(start).trim_ascii_end();
         self.scratch.expressions.insert(text, id);

@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use spv_ir::intrinsics::push_type_suffix;
+use spv_ir::parallel::locked;
 use spv_ir::{
     AttrKind, AttrList, Attribute, BlockId, Body, Builder, CallingConv, Function, Global, GlobalId,
     GlobalKind, Linkage, Module, Position, TypeId, Value,
@@ -37,7 +38,7 @@ impl Helpers {
         let module = b.module;
         let types: SmallVec<TypeId, 8> = arguments.iter().map(|&it| b.type_of(it)).collect();
         let function = self.declare(module, job, result, &types);
-        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut made = locked(&self.made);
         made.entry(function).or_insert_with(|| {
             let mut body = Body::new(&types);
             let entry = Position::End(body.add_block());
