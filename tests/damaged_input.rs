@@ -472,3 +472,24 @@ fn a_kernel_is_not_called_through_a_pointer() {
     let sound = "define void @f(ptr %p) { call spir_func void %p() ret void }";
     refuses(|ir| rewrite(ir), sound, &[["spir_func", "spir_kernel", "through a pointer"]]);
 }
+
+#[test]
+fn a_splat_that_llvm_17_cannot_spell_is_refused() {
+    let options = Options::from_ron("(llvm_version: 17)").unwrap();
+    let for_17 = |ir: &str| {
+        let output = Job::new(&options).run(&Action::Rewrite(Vec::new()), ir.as_bytes(), None);
+        output.map(|_| String::new()).map_err(|it| it.to_string())
+    };
+    let sound = "@all = global <1073741824 x i2> splat (i2 1)";
+    refuses(for_17, sound, &[["824", "825", "a splat of so many lanes"]]);
+}
+
+#[test]
+fn a_variable_is_not_described_as_a_function() {
+    let ir = format!(
+        "@count = addrspace(1) global i32 0, !dbg !12 {DEBUG_INFO}
+        !12 = !DIGlobalVariableExpression(var: !13, expr: !DIExpression())
+        !13 = distinct !DISubprogram(name: \"count\", type: !11, spFlags: DISPFlagDefinition)"
+    );
+    assert_eq!(lower(&ir).unwrap().matches(" DebugFunction ").count(), 2);
+}

@@ -377,3 +377,10 @@ fn a_zero_that_holds_a_sampler_is_spelled_by_its_members() {
     let text = lowered(ir);
     assert!(text.contains("OpConstantComposite") && !text.contains("OpConstantNull"), "{text}");
 }
+
+#[test]
+fn a_mode_takes_only_constants() {
+    let sound =
+        COMPUTE.replace("Mode %main LocalSize 32 1 1", "ModeId %main LocalSizeId %c1 %c1 %c1");
+    refuses(for_any, &sound, &[["%c1 %c1 %c1", "%c1 %main %c1", "needs constants"]]);
+}

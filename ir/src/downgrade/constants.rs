@@ -4,7 +4,14 @@ use super::instructions::{newer_flags, older_op};
 use super::too_new;
 use crate::upgrade::ConstantExpander;
 use crate::upgrade::expressions::{dropped_in, has_expression, rewrite_expressions};
-use crate::{ConstantExpr, ConstantKind, Error, LlvmVersion, Module, Result};
+use crate::{Constant, ConstantExpr, ConstantKind, Error, LlvmVersion, Module, Result, Type};
+
+/// LLVM 17 spells a long splat as a shuffle, whose mask of `i32` must be a type that LLVM has.
+fn is_splat_past_masks(module: &Module, constant: &Constant) -> bool {
+    const MASK_LANES: u32 = 1 << 30;
+    matches!(constant.kind, ConstantKind::Splat(_))
+        && matches!(*module.ty(constant.ty), Type::Vector { len, .. } if len > MASK_LANES)
+}
 
 pub(super) fn downgrade(module: &mut Module, version: LlvmVersion) -> Result<()> {
     let major = version.major();
@@ -20,6 +27,9 @@ pub(super) fn downgrade(module: &mut Module, version: LlvmVersion) -> Result<()>
             .any(|(_, constant)| matches!(constant.kind, ConstantKind::PtrAuth(_)))
     {
         return Err(too_new("a `ptrauth` constant", 19, version));
+    }
+    if major < 18 && module.all_constants().any(|(_, it)| is_splat_past_masks(module, it)) {
+        return Err(too_new("a splat of so many lanes", 18, version));
     }
     if !has_expression(module, |expr| is_gone(expr) || is_new(expr)) {
         return Ok(());

@@ -90,9 +90,9 @@ impl Graph<'_> {
         {
             let attached = module.attachments(module.global(id).metadata).iter();
             for node in attached.map(|it| it.node) {
-                let Some(variable) = module.node(node).field(Field::Var).as_node() else {
-                    continue;
-                };
+                let variable = module.node(node).field(Field::Var).as_node();
+                let is_variable = |&it: &NodeId| module.node(it).kind == NodeKind::GlobalVariable;
+                let Some(variable) = variable.filter(is_variable) else { continue };
                 globals.push(node);
                 if self.cx.is_kept_unused(id) && !self.cx.target.untyped_pointers {
                     self.holders.entry(variable).or_insert(id);

@@ -134,6 +134,13 @@ impl<'m> Validator<'m> {
                 let Some(mode) = ExecutionMode::from_u32(mode) else { return Ok(()) };
                 require(stages(mode).is_none_or(|all| own & !all == 0), "is not for this stage")?;
                 require(mode != LocalSize || !operands.contains(&0), "has a size of zero")?;
+                // These two begin with a type and with a string.
+                let start = usize::from(matches!(mode, FPFastMathDefault | SharesInputWithAMDX));
+                require(
+                    op == Op::ExecutionMode
+                        || operands.iter().skip(start).all(|&id| self.is_constant(id)),
+                    "needs constants as its operands",
+                )?;
                 if let (LocalSizeId | LocalSizeHintId, Some(call)) = (mode, Call::of(entry)) {
                     (3..6).try_for_each(|place| call.require(place, Shape::Fixed(&AN_INT)))?;
                     require(
