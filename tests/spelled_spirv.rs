@@ -97,6 +97,41 @@ fn an_interface_has_its_locations_and_built_ins() {
 }
 
 #[test]
+fn three_doubles_take_a_location_and_a_half() {
+    let sound = FRAGMENT
+        .replace("OpCapability Shader", "OpCapability Shader OpCapability Float64")
+        .replace("%uv Location 0", "%uv Location 0 OpDecorate %uv Flat")
+        .replace("Component 1", "Component 2")
+        .replace("%two =", "%double = OpTypeFloat 64 %dvec3 = OpTypeVector %double 3 %two =")
+        .replace("Input %vec2", "Input %dvec3")
+        .replace("OpLoad %vec2 %uv", "OpUndef %vec2");
+    refuses(for_vulkan, &sound, &[["%layer Location 1", "%layer Location 0", "that is taken"]]);
+}
+
+#[test]
+fn a_buffer_has_no_invariant_member() {
+    let edit = ["1 ColMajor", "1 ColMajor OpMemberDecorate %Settings 0 Invariant", "Invariant"];
+    refuses(for_vulkan, FRAGMENT, &[edit]);
+}
+
+#[test]
+fn a_kernels_group_operations_have_all_their_operands() {
+    let sound = r#"
+        target triple = "spir64"
+        declare i32 @__spirv_GroupNonUniformIAdd(i32, i32, i32)
+        declare i1 @__spirv_GroupNonUniformAllEqual(i32, i32)
+        define spir_kernel void @k(i32 %x) {
+          call i32 @__spirv_GroupNonUniformIAdd(i32 3, i32 0, i32 %x)
+          call i1 @__spirv_GroupNonUniformAllEqual(i32 3, i32 poison)
+          ret void
+        }"#;
+    refuses(lower, sound, &[["i32 0, i32 %x", "i32 3, i32 %x", "as operand 4"]]);
+    let of_pointers =
+        sound.replace("Equal(i32, i32", "Equal(i32, ptr").replace("i32 poison", "ptr null");
+    assert!(lower(&of_pointers).unwrap_err().contains("as operand 2"));
+}
+
+#[test]
 fn image_operands_fit_their_image() {
     let edits = [
         ["Bias %x", "Lod %x", "cannot have the operand Lod"],

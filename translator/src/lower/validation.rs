@@ -30,18 +30,26 @@ impl Emitter<'_> {
             _ if self.cx.target.is_shader => true,
             Operation::BuiltIn(_) | Operation::Extended(Set::OpenCl, _) => false,
             Operation::Core(
-                Load | Store | Select | SDot | UDot | SUDot | SDotAccSat | UDotAccSat | SUDotAccSat,
+                Load
+                | Store
+                | Select
+                | SDot
+                | UDot
+                | SUDot
+                | SDotAccSat
+                | UDotAccSat
+                | SUDotAccSat
+                | GroupNonUniformAllEqual,
             ) => true,
             Operation::Core(op) if builtin.shapes.is_some() => {
-                // Further operands are left open by the signature.
-                let has_more = |shapes: &[Shape]| {
-                    shapes.last() == Some(&Shape::More) && arguments.len() + 1 >= shapes.len()
-                };
-                grammar::info(op).class == Class::Image
-                    || grammar::info(op).class == Class::Group
-                        && builtin.shapes.is_some_and(has_more)
-                    || grammar::info(op).class == Class::Group
-                        && self.module.is_pointer(builtin.result)
+                // The signature leaves open which further operands there must be.
+                let has_more = builtin.shapes.and_then(<[_]>::last) == Some(&Shape::More);
+                let class = grammar::info(op).class;
+                class == Class::Image
+                    || class == Class::Group
+                        && (has_more
+                            || self.module.is_pointer(builtin.result)
+                            || self.module.is_aggregate(builtin.result))
                     || is_foreign(builtin.result)
                     || arguments.iter().any(|&it| is_foreign(self.type_of(it)))
             }

@@ -33,6 +33,7 @@ bitflags::bitflags! {
         const POINTER = 1 << 12;
         /// A float that is not IEEE 754's.
         const ENCODED = 1 << 13;
+        const INVARIANT = 1 << 14;
     }
 }
 
@@ -48,12 +49,13 @@ pub struct Facts<'m> {
 
 fn held_by_notes(notes: Notes) -> Holds {
     use Decoration::*;
-    let rows: [(&[Decoration], _); 5] = [
+    let rows: [(&[Decoration], _); 6] = [
         (&[ArrayStride, MatrixStride, RowMajor, ColMajor], Holds::LAYOUT),
         (&[Offset], Holds::LAYOUT | Holds::OFFSET),
         (&[Block, BufferBlock], Holds::LAYOUT | Holds::BLOCK),
         (&[BuiltIn], Holds::BUILT_IN),
         (&[Location], Holds::LOCATION),
+        (&[Invariant], Holds::INVARIANT),
     ];
     rows.into_iter().filter(|row| notes.has_any(row.0)).map(|row| row.1).collect()
 }

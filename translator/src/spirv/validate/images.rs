@@ -293,8 +293,8 @@ impl<'m> Validator<'m> {
             _ => 4,
         };
         let texel = texel.filter(|&it| Of(NUMBER, 0, lanes).fits(it)).and_then(Numbers::of);
-        let Some(texel) =
-            texel.filter(|it| it.element == image.texel || image.texel.is(Op::TypeVoid))
+        let Some(texel) = texel
+            .filter(|it| it.element == image.texel || image.texel.is(Op::TypeVoid) && !compares)
         else {
             let shape = Of(NUMBER, 0, lanes);
             return Err(

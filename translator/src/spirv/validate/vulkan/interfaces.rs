@@ -242,11 +242,16 @@ impl<'m> Validator<'m> {
                 | u32::from(end.notes.index == 1) << 2;
             let width = Numbers::of(self.core_of(ty))
                 .map_or(4, |it| it.lanes.saturating_mul(it.bits.div_ceil(32)));
-            // Three doubles leave half of their second location free.
-            let width = if width == 6 { 2 } else { width };
             let after = notes.location.saturating_add(self.locations(ty));
             for component in notes.component..notes.component.saturating_add(width).min(4) {
-                taken.spans.push((set << 2 | component, notes.location, after, end.variable));
+                let span = |first, after| (set << 2 | component, first, after, end.variable);
+                // Three doubles leave half of their second location free.
+                if width == 6 && component >= 2 {
+                    let firsts = (notes.location..after).step_by(2).take(MOST_MEMBERS);
+                    taken.spans.extend(firsts.map(|first| span(first, first + 1)));
+                } else {
+                    taken.spans.push(span(notes.location, after));
+                }
             }
         };
         if end.notes.has(Decoration::Location) {

@@ -74,6 +74,12 @@ impl<'m> Validator<'m> {
             return require(is_heap || class != UniformConstant, "needs a data type");
         };
         require(
+            matches!(class, Input | Output)
+                || !ty.is(Op::TypeStruct)
+                || !self.holds(ty, Holds::INVARIANT),
+            "is in a storage class whose members cannot have Invariant",
+        )?;
+        require(
             variable.is(Op::UntypedVariableKHR)
                 || variable.arguments().len() == 1
                 || matches!(class, Output | Private | Function | Workgroup),
