@@ -493,3 +493,15 @@ fn a_variable_is_not_described_as_a_function() {
     );
     assert_eq!(lower(&ir).unwrap().matches(" DebugFunction ").count(), 2);
 }
+
+#[test]
+fn a_language_of_zero_survives_bitcode() {
+    for language in ["language: 0", "sourceLanguageName: 0"] {
+        let (options, ir) =
+            (Options::default(), DEBUG_INFO.replace("language: DW_LANG_C99", language));
+        let action = Action::Rewrite(Vec::new());
+        let bitcode =
+            Job::new(&options).run(&action, ir.as_bytes(), Some(Format::Bitcode)).unwrap();
+        assert!(rewrite(bitcode.into_bytes()).unwrap().contains(language));
+    }
+}

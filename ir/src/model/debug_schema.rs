@@ -199,6 +199,12 @@ impl NodeKind {
         }
     }
 
+    /// Whether the field is in one of those sets, and so stays even where it is zero.
+    #[inline]
+    pub(crate) fn needs(self, field: Field) -> bool {
+        self.needed_fields().iter().any(|set| set.contains(&field))
+    }
+
     /// The number that a field has when it is left out.
     pub fn implied(self, field: Field) -> u32 {
         match (self, field) {

@@ -27,10 +27,10 @@ impl NodeFields<'_> {
         }
     }
 
-    /// Leaves the field out if it has the number that this implies.
+    /// Leaves the field out if it has the number that this implies, unless the node needs it.
     #[inline]
     fn set_number(&mut self, field: Field, number: u64) {
-        if number != u64::from(self.kind.implied(field)) {
+        if number != u64::from(self.kind.implied(field)) || self.kind.needs(field) {
             self.set(field, self.module.md_number(number));
         }
     }

@@ -169,7 +169,8 @@ impl Writer<'_> {
                 Md::Number(number) => {
                     number == kind.implied(field)
                         && !matches!(field, Field::DwarfAddressSpace | Field::CoroSuspendIdx)
-                        && !matches!(field, Field::EnumKind | Field::Kind | Field::Language)
+                        && !matches!(field, Field::EnumKind | Field::Kind)
+                        && !kind.needs(field)
                         && ty != FieldType::Bound
                 }
                 Md::Node(_) => ty == FieldType::Size && self.version < 21,
